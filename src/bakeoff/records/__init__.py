@@ -1,0 +1,1 @@
+"""The plain types and errors that every other layer shares."""

@@ -1,0 +1,1 @@
+"""Pure mathematics, with no I/O."""
