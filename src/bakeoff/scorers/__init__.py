@@ -1,0 +1,20 @@
+"""Ready-made scorers. Each compares an output with a field of its case."""
+
+from collections.abc import Callable
+
+from bakeoff.scorers.base import BuiltIn
+from bakeoff.scorers.choices import choice
+from bakeoff.scorers.numeric import number
+from bakeoff.scorers.structured import json_match
+from bakeoff.scorers.text import contains, exact, regex
+
+__all__ = ["BY_NAME", "BuiltIn", "choice", "contains", "exact", "json_match", "number", "regex"]
+
+BY_NAME: dict[str, Callable[..., BuiltIn]] = {
+    "exact": exact,
+    "contains": contains,
+    "regex": regex,
+    "number": number,
+    "choice": choice,
+    "json_match": json_match,
+}
