@@ -56,6 +56,7 @@ def _separator(lines: list[str], separators: str, path: Path) -> str:
     tables = {each: rows[header_index(rows) :] for each, rows in samples.items() if rows}
     splitting = [each for each, rows in tables.items() if len(rows[0].cells) > 1]
     fitting = [each for each in splitting if _is_even(tables[each])]
+    fitting = [each for each in fitting if tables[each] == samples[each]] or fitting
     if len(fitting) > 1:
         raise InputError(
             f"{path}, line {tables[fitting[0]][0].number}: both {fitting[0]!r} and {fitting[1]!r} "

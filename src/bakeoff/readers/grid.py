@@ -13,6 +13,7 @@ MAX_TITLE_ROWS = 10
 
 _MAX_NAME_LENGTH = 64
 _NUMBER = re.compile(r"[-+(]?[$€£]?\s?\d[\d.,\s]*[%$€£)]?")
+_UNIT = re.compile(r"[-–%$€£]|\(\D{1,12}\)|\[\D{1,12}\]")
 _TOTAL = re.compile(r"((grand )?totals?|sum)\s?:?", re.IGNORECASE)
 
 log = logging.getLogger("bakeoff")
@@ -35,11 +36,12 @@ def header_index(records: list[Record]) -> int:
     """Where the header is among records that are not blank: 0, unless a title comes first."""
     head = records[: MAX_TITLE_ROWS + 1]
     index = next((i for i, record in enumerate(head) if len(record.filled()) > 1), 0)
-    if index == 0:
+    if index in (0, len(records) - 1):
         return 0
     title, header = head[index - 1], head[index]
     # Without one of these signs, the "title" may be the header of one column of text with commas.
-    is_set_apart = header.number > title.number + 1
+    gap = header.number - title.number - len("".join(title.cells).splitlines())
+    is_set_apart = gap > 0 or all(record.cells[0].startswith("#") for record in head[:index])
     is_padded = len(title.cells) >= len(header.cells) and bool(title.cells[0].strip())
     has_names = all(
         len(cell) <= _MAX_NAME_LENGTH and not _NUMBER.fullmatch(cell) and not cell.startswith(" ")
@@ -59,9 +61,11 @@ def table_rows(records: list[Record], source: str, unit: str) -> Iterator[tuple[
     for title in records[:start]:
         log.warning("%s %d: skipped %.60r as a title.", where, title.number, title.filled()[0])
     columns = _columns(header, body, where)
-    if len(columns) > 1 and len(body) > 1 and _ends_in_total(body, where):
-        body.pop()
-    _check_widths(header, body, max(columns.values()) + 1, where)
+    if len(columns) > 1 and len(body) > 1:
+        _warn_of_oddities(header, body[0], where)
+        if _ends_in_total(body, where):
+            body.pop()
+    _check_widths(header, body, max(columns.values()) + 1, where, unit)
     for number, cells in body:
         if len(columns) > 1 and cells == header.cells:
             raise InputError(f"{where} {number}: repeats the header. Delete this {unit}.")
@@ -76,6 +80,11 @@ def _columns(header: Record, body: list[Record], where: str) -> dict[str, int]:
     for index, name in enumerate(names):
         if not name and not any(_cell(record, index) for record in body):
             continue
+        if not name and columns:
+            raise InputError(
+                f"{where} {header.number}: column {index + 1} has values but no name. "
+                "Name it; if the header has two rows, keep one."
+            )
         # pandas and R write their row index under an empty header.
         name = name or f"column {index + 1}"
         if name in columns:
@@ -86,7 +95,7 @@ def _columns(header: Record, body: list[Record], where: str) -> dict[str, int]:
     return columns
 
 
-def _check_widths(header: Record, body: list[Record], width: int, where: str) -> None:
+def _check_widths(header: Record, body: list[Record], width: int, where: str, unit: str) -> None:
     # A spare empty cell on only some rows is what an unquoted comma leaves behind.
     is_even = len({len(record.cells) for record in body}) == 1
     for number, cells in body:
@@ -101,8 +110,15 @@ def _check_widths(header: Record, body: list[Record], width: int, where: str) ->
             )
             raise InputError(
                 f"{where} {number}: has {len(cells)} cell{'s' * (len(cells) != 1)}, but the header "
-                f"({where.rpartition(' ')[2]} {header.number}) names {width}. {advice}."
+                f"({unit} {header.number}) names {width}. {advice}."
             )
+
+
+def _warn_of_oddities(header: Record, first: Record, where: str) -> None:
+    if all(cell.startswith(" ") for cell in header.cells[1:] + first.cells[1:]):
+        log.warning("%s %d: kept the space after each separator as text.", where, first.number)
+    if all(_UNIT.fullmatch(cell) for cell in first.filled()):
+        log.warning("%s %d: kept as a row; delete it if it gives units.", where, first.number)
 
 
 def _ends_in_total(body: list[Record], where: str) -> bool:

@@ -43,16 +43,17 @@ def parse_json(text: str, path: Path, line: int, advice: str) -> Any:
             value = json.loads(text)
             msgspec.json.encode(value)  # Half a surrogate pair could be neither sent nor stored.
     except json.JSONDecodeError as error:
+        found = text[error.pos : error.pos + 20]
         raise InputError(
             f"{path}, line {line + error.lineno - 1}: invalid JSON at column {error.colno} "
-            f"({error.msg}). {advice}"
+            f"({error.msg}; found {repr(found) if found else 'the end'}). {advice}"
         ) from None
     except ValueError as error:
         raise InputError(f"{path}, line {line}: unusable JSON ({error}). {advice}") from None
     except RecursionError:
         raise too_deep(f"{path}, line {line}") from None
-    is_flat = type(value) is dict and _NESTED.isdisjoint(map(type, value.values()))
-    if not is_flat and _is_too_deep(value):
+    # Most rows are flat, and looking for a bracket is far quicker than walking them.
+    if ("[" in text or text.rfind("{") > 0) and _is_too_deep(value):
         raise too_deep(f"{path}, line {line}")
     return value
 

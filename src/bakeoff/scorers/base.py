@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import msgspec
 
+from bakeoff.records.encoding import as_text
 from bakeoff.records.errors import InputError, unknown
 from bakeoff.records.fields import field_of
 from bakeoff.records.score import Score
@@ -46,24 +47,12 @@ def unusable(field: str, value: Any, problem: str) -> InputError:
     )
 
 
-def text_of(value: Any) -> str | None:
-    """A value as text: JSON unless it is text already, and None if it has no such form."""
-    if value is None or isinstance(value, str):
-        return value
+def text_of(value: Any) -> str:
+    """A value as text, which is empty if it has no such form."""
     try:
-        text = msgspec.json.encode(value, enc_hook=to_builtin).decode()
+        return as_text(value)
     except (TypeError, ValueError, RecursionError):
-        return None
-    # Dates, decimals and enums are encoded as strings, whose quotes are no part of the value.
-    return msgspec.json.decode(text, type=str) if text.startswith('"') else text
-
-
-def to_builtin(value: Any) -> Any:
-    """Pydantic models and NumPy values, which msgspec does not know."""
-    for method in ("model_dump", "tolist"):
-        if hasattr(value, method):
-            return getattr(value, method)()
-    raise TypeError(f"{type(value).__name__} has no JSON form")
+        return ""
 
 
 def _field_names(case: Any) -> list[Any]:

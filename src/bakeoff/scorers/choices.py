@@ -17,6 +17,8 @@ _MARKER = (
 )
 # Words that follow the letters A and I, and never the article or the pronoun.
 _AFTER_LETTER = r"(?:is|or|and|because|since|seems|looks|fits)\b"
+_DOUBT = r"\b(?i:or|maybe|perhaps|possibly|(?:could|might|may)(?: also)? be)\b"
+_RULING_OUT = re.compile(r"\b(?:not|cannot|unlike|neither|than)\b|n't|\n\n", re.IGNORECASE)
 _NEGATION = re.compile(r"(?:\bnot|n't)[ *(\[]{1,4}(?:option )?\Z", re.IGNORECASE)
 
 
@@ -30,11 +32,11 @@ class Choice(BuiltIn, frozen=True, tag="choice"):
             raise InputError("options must be two or more different labels, such as [yes, no].")
 
     def __call__(self, output: Any, case: Any) -> bool:
-        return _reader(self.options).pick(text_of(output) or "") == self.expected(case)
+        return _reader(self.options).pick(text_of(output)) == self.expected(case)
 
     def expected(self, case: Any) -> str:
         value = value_of(case, self.field)
-        if label := _reader(self.options).labels.get(_key(text_of(value) or "")):
+        if label := _reader(self.options).labels.get(_key(text_of(value))):
             return label
         raise unusable(self.field, value, f"is not among the options {', '.join(self.options)}")
 
@@ -59,11 +61,11 @@ class _Reader:
         self.mention = re.compile(label)
         self.marked = re.compile(_MARKER + _OPEN + label)
         self.leading = re.compile(rf"(?m)^[ *_(\[-]{{0,8}}+{label}\**(?:[.):,\]]| [-–—]|\r?$)")
-        joint = r"(?:,? ?(?i:or|and|and/or)\b(?: maybe| possibly| perhaps)?|[/&])"
-        self.hedge = re.compile(
-            rf"{_CLOSE}(?:\(?{joint}{_OPEN}{label}(?! is (?:wrong|incorrect|not))"
+        self.joined = re.compile(
+            rf"{_CLOSE}(?:(?:,? ?and\b|[/&]){_OPEN}{label}(?! is (?:wrong|incorrect|not))"
             rf"|,{_OPEN}{label}{_CLOSE}(?:[,.\n]|or\b|and\b|\Z))"
         )
+        self.alternative = re.compile(rf"{_DOUBT}{_OPEN}{label}|\band \(?{label}\)(?! is)")
 
     def pick(self, text: str) -> str | None:
         """The one option that the text chooses, if there is one."""
@@ -73,8 +75,7 @@ class _Reader:
             return self.unhedged(marked[-1])
         leading = list(self.leading.finditer(text))
         if len(leading) == 1 and not text[: leading[0].start()].strip():
-            is_alternative = re.search(rf"\b(?i:or){_OPEN}{self.mention.pattern}", text)
-            return None if is_alternative else self.unhedged(leading[0])
+            return self.unhedged(leading[0])
         named = {
             _key(match[1])
             for match in self.mention.finditer(text)
@@ -83,11 +84,15 @@ class _Reader:
         return self.labels.get(named.pop()) if len(named) == 1 else None
 
     def unhedged(self, match: re.Match[str]) -> str | None:
-        return (
-            None
-            if self.hedge.match(match.string, match.end(1))
-            else self.labels.get(_key(match[1]))
-        )
+        text, end, key = match.string, match.end(1), _key(match[1])
+        if self.joined.match(text, end):
+            return None
+        # Later sentences tend to rule the other options out, as in "It cannot be A or C."
+        stop = _RULING_OUT.search(text, end)
+        others = self.alternative.finditer(text, end, stop.start() if stop else len(text))
+        if any(_key(other[1] or other[2]) != key for other in others):
+            return None
+        return self.labels.get(key)
 
 
 _reader = functools.lru_cache(maxsize=64)(_Reader)

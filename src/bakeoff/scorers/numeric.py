@@ -65,9 +65,9 @@ def number(field: str = "expected", *, abs_tol: float = 0.0, rel_tol: float = 0.
 
 def _candidates(value: Any) -> list[Decimal]:
     """The number marked as the answer, else the last two. Empty if the answer hedges."""
-    text = text_of(value)
-    if text is None or isinstance(value, (list, tuple, set)):
+    if isinstance(value, (list, tuple, set)):
         return []
+    text = text_of(value)
     if _PLAIN.fullmatch(text):
         return [Decimal(text)]
     text = text.lower()

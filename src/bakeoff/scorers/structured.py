@@ -5,7 +5,8 @@ from typing import Any
 
 import msgspec
 
-from bakeoff.scorers.base import BuiltIn, to_builtin, unusable, value_of
+from bakeoff.records.encoding import to_json
+from bakeoff.scorers.base import BuiltIn, unusable, value_of
 
 _UNREADABLE = object()
 _FENCE = re.compile(r"```(?i:json5?|jsonc)?((?:[^`\"]|\"(?:[^\"\\\n]|\\.)*+\"?|`(?!``))*+)```")
@@ -39,9 +40,7 @@ def json_match(field: str = "expected", *, subset: bool = False) -> JsonMatch:
 
 def _parsed(value: Any) -> Any:
     try:
-        if not isinstance(value, str):
-            value = msgspec.json.encode(value, enc_hook=to_builtin)
-        return msgspec.json.decode(value)
+        return msgspec.json.decode(value if isinstance(value, str) else to_json(value))
     except (TypeError, ValueError, RecursionError, msgspec.DecodeError):
         blocks = _FENCE.findall(value) if isinstance(value, str) else []
         return _parsed(blocks[-1]) if blocks else _UNREADABLE

@@ -48,8 +48,6 @@ class Regex(BuiltIn, frozen=True, tag="regex"):
 
     def __call__(self, output: Any, case: Any) -> bool:
         text = text_of(output)
-        if text is None:
-            return False
         pattern = re.compile(self.pattern, re.IGNORECASE if self.ignore_case else 0)
         if self.field is None:
             return pattern.search(text) is not None
@@ -79,7 +77,7 @@ def regex(pattern: str, *, field: str | None = None, ignore_case: bool = False) 
 
 
 def _normal(value: Any, ignore_case: bool) -> str:
-    text = (text_of(value) or "").strip()
+    text = text_of(value).strip()
     return text.casefold() if ignore_case else text
 
 
