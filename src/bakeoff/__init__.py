@@ -1,1 +1,69 @@
-"""Find out which agent, prompt or model is best, and how sure you can be."""
+"""Find out which agent, prompt or model is best, and how sure you can be.
+
+Each name is imported when it is first used, so that a program pays only for what it touches.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bakeoff import scorers as scorers
+    from bakeoff.evals.callbacks import Context as Context
+    from bakeoff.evals.cases import load_cases as load_cases
+    from bakeoff.evals.cells import Attempt as Attempt
+    from bakeoff.evals.cells import Cell as Cell
+    from bakeoff.evals.cells import Variant as Variant
+    from bakeoff.evals.eval import Eval as Eval
+    from bakeoff.evals.loading import load_eval as load_eval
+    from bakeoff.evals.runner import Runner as Runner
+    from bakeoff.ranking.sources import compare as compare
+    from bakeoff.ranking.sources import show as show
+    from bakeoff.ranking.standings import rank as rank
+    from bakeoff.records.errors import BakeoffError as BakeoffError
+    from bakeoff.records.errors import InputError as InputError
+    from bakeoff.records.errors import Outage as Outage
+    from bakeoff.records.errors import StoreError as StoreError
+    from bakeoff.records.model import Model as Model
+    from bakeoff.records.model import Reply as Reply
+    from bakeoff.records.model import Request as Request
+    from bakeoff.records.outcome import Outcome as Outcome
+    from bakeoff.records.score import Score as Score
+    from bakeoff.records.standings import Comparison as Comparison
+    from bakeoff.records.standings import Standings as Standings
+
+__version__ = "0.1.0"
+
+_EXPORTS = {
+    "evals.callbacks": "Context",
+    "evals.cases": "load_cases",
+    "evals.cells": "Attempt Cell Variant",
+    "evals.eval": "Eval",
+    "evals.loading": "load_eval",
+    "evals.runner": "Runner",
+    "ranking.sources": "compare show",
+    "ranking.standings": "rank",
+    "records.errors": "BakeoffError InputError Outage StoreError",
+    "records.model": "Model Reply Request",
+    "records.outcome": "Outcome",
+    "records.score": "Score",
+    "records.standings": "Comparison Standings",
+    "scorers": "scorers",
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)
+
+
+def _find(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bakeoff' has no attribute {name!r}")
+    module = importlib.import_module(f"bakeoff.{_HOMES[name]}")
+    globals()[name] = module if name == _HOMES[name] else getattr(module, name)
+    return globals()[name]
+
+
+if not TYPE_CHECKING:  # where a type checker would take any misspelling for a real name
+    __getattr__ = _find
+    __all__ = __dir__()

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+from bakeoff.records.model import Reply
+
 
 class BakeoffError(Exception):
     """An error whose message is all that the user needs: the thing, the place, the way out."""
@@ -26,3 +28,32 @@ def unknown(kind: str, name: object, known: Iterable[object], where: str = "") -
         message += f" Did you mean {close[0]!r}?"
     more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
     return InputError(f"{message} Choose from: {', '.join(names[:10])}{more}.")
+
+
+class Outage(Exception):
+    """A call went wrong through no fault of the variant, so its cell is unmeasured, not wrong.
+
+    A function, a backend or a dispatch may raise it. `retry` says whether calling again soon could
+    help, and `retry_after` how many seconds to wait first. `patience` is how many cells in a row
+    may end this way before the variant is stopped; with `whole_provider`, every variant on the same
+    account stops with it. `spent` is whatever the failed call reported using.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        retry: bool = True,
+        retry_after: float | None = None,
+        rate_limited: bool = False,
+        patience: int = 50,
+        whole_provider: bool = False,
+        spent: Reply | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.retry = retry
+        self.retry_after = retry_after
+        self.rate_limited = rate_limited
+        self.patience = patience
+        self.whole_provider = whole_provider
+        self.spent = spent

@@ -1,0 +1,1 @@
+"""Calling models, and telling an outage from a failure."""

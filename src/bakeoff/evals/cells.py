@@ -1,0 +1,134 @@
+"""The units of work: a variant, a cell, and how a cell's calls add up to its outcome."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import msgspec
+
+from bakeoff.evals.callbacks import Callback
+from bakeoff.evals.cases import Case
+from bakeoff.evals.outputs import keep_output
+from bakeoff.records.model import Model, Reply, Request
+from bakeoff.records.outcome import Call, Outcome, Status, best_shot
+
+_USAGE = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost_usd")
+
+
+class Variant(msgspec.Struct, frozen=True):
+    """A thing under test. With a `prompt`, its function is given a Request; without, the case.
+
+    Variants with the same `account` run out of quota together. If they also ask for the same model,
+    they share its rate limit.
+    """
+
+    name: str
+    function: Callback | None
+    prompt: str | None = None
+    model: Model | None = None
+    asked_model: str | None = None
+    account: str | None = None
+
+    @classmethod
+    def of(cls, name: str, function: Callable[..., Any]) -> Self:
+        """A variant that is a function of the case, sync or async."""
+        return cls(name, Callback(function, f"Variant {name!r}", ("case",)))
+
+    def argument(self, case: Case) -> Any:
+        if self.prompt is None:
+            return case.copy()
+        messages = [dict(message) for message in case.prompts[self.prompt]]
+        return Request(self.name, self.model, messages, case.copy())
+
+
+class Cell(msgspec.Struct):
+    """One variant on one case, once. `calls` are those made for it so far."""
+
+    variant: Variant
+    case: Case
+    rep: int = 0
+    calls: list[Call] = []
+
+
+class Attempt(msgspec.Struct, frozen=True):
+    """What `on_attempt` sees of a call. `raw` is the reply as it came, with keys redacted."""
+
+    variant: str
+    case_id: str
+    rep: int
+    shot: int
+    status: Status
+    output: Any
+    raw: Any
+    score: float | None
+    error: str | None
+    latency_ms: float | None
+    cost_usd: float | None
+
+
+def call_from(reply: Reply, latency_ms: float | None) -> Call:
+    """What is kept of a reply. Usage that is not a count is unknown."""
+    call = Call(latency_ms=latency_ms, cut_off=bool(reply.cut_off))
+    for name in _USAGE:
+        value = getattr(reply, name)
+        if hasattr(value, "__float__") and 0 <= value < math.inf:
+            setattr(call, name, float(value) if name == "cost_usd" else int(value))
+    call.served_model = str(reply.model) if reply.model else None
+    call.reasoning = str(reply.reasoning) if reply.reasoning else None
+    keep_output(reply.output, call)
+    is_blank = reply.output is None or (isinstance(reply.output, str) and not reply.output.strip())
+    if reply.failure or (reply.cut_off and is_blank):
+        call.kind, call.score = "failure", 0.0
+        call.error = str(reply.failure or "cut off before an answer")
+    return call
+
+
+def status_of(call: Call) -> Status:
+    if call.score is None:
+        return "unmeasured"
+    return "failed" if call.kind == "failure" else "ok"
+
+
+def outcome_of(cell: Cell, unmeasured_because: str | None) -> Outcome:
+    """The best shot's result, with the usage of every call."""
+    variant, calls = cell.variant, cell.calls
+    best = best_shot(calls) or Call(kind="outage")
+    total = best if len(calls) < 2 else _total(calls)
+    shots = int(best.kind != "outage") if total is best else sum(c.kind != "outage" for c in calls)
+    outcome = Outcome(
+        variant.name,
+        cell.case.id,
+        "unmeasured",
+        None,
+        cell.rep,
+        total.latency_ms,
+        total.input_tokens,
+        total.output_tokens,
+        total.cache_read_tokens,
+        total.cache_write_tokens,
+        total.cost_usd,
+        total.maybe_charged,
+        shots,
+        best.cut_off,
+        variant.asked_model,
+        best.served_model,
+        None,
+        unmeasured_because or best.error,
+    )
+    if unmeasured_because is None:
+        outcome.status, outcome.score = status_of(best), best.score
+        outcome.dimensions = best.dimensions
+    return outcome
+
+
+def _total(calls: Sequence[Call]) -> Call:
+    total = Call()
+    for name in (*_USAGE, "latency_ms"):
+        known = [value for call in calls if (value := getattr(call, name)) is not None]
+        setattr(total, name, sum(known) if known else None)
+    total.maybe_charged = any(
+        call.maybe_charged
+        or (call.kind != "outage" and call.cost_usd is None and total.cost_usd is not None)
+        for call in calls
+    )
+    return total

@@ -1,0 +1,53 @@
+"""Keeping an output as JSON, so that a later scorer sees what the first one saw."""
+
+import sys
+from functools import reduce
+from typing import Any
+
+import msgspec
+
+from bakeoff.records.encoding import redacted
+from bakeoff.records.outcome import Call
+
+UNRESTORABLE = "?"
+_AS_THEY_ARE = (str, int, bool, type(None))
+# Classes defined inside functions cannot be found by name.
+_seen: dict[str, type] = {}
+
+
+def keep_output(output: Any, call: Call) -> None:
+    kind = type(output)
+    if kind in _AS_THEY_ARE:
+        call.output = output
+        return
+    call.output_type = UNRESTORABLE
+    try:
+        call.output = redacted(output)
+        name = None if type(call.output) is kind else f"{kind.__module__}:{kind.__qualname__}"
+        if name:
+            _seen[name] = kind
+        if _rebuilt(call.output, name) == output:
+            call.output_type = name
+    except Exception:  # encoding, rebuilding and comparing all run users' code
+        call.output = call.output or object.__repr__(output)
+
+
+def restore_output(call: Call) -> Any:
+    """The output as the variant returned it. Raises LookupError if JSON could not hold it."""
+    try:
+        return _rebuilt(call.output, call.output_type)
+    except Exception:
+        raise LookupError("the stored output cannot be rebuilt as it was returned") from None
+
+
+def _rebuilt(data: Any, name: str | None) -> Any:
+    if name is None:
+        return data
+    module, path = name.split(":")
+    # Only modules that are already loaded: a store never decides what is imported.
+    kind: Any = _seen.get(name) or reduce(getattr, path.split("."), sys.modules[module])
+    if hasattr(kind, "model_validate"):
+        return kind.model_validate(data)
+    if hasattr(kind, "dtype") and hasattr(kind, "item") and not isinstance(data, list):
+        return kind(data)  # a NumPy scalar
+    return msgspec.convert(data, kind)

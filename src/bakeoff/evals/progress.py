@@ -1,0 +1,91 @@
+"""Telling the user how a run is going, on stderr: a bar on a terminal, plain lines elsewhere."""
+
+import sys
+import time
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from bakeoff.records.numbers import dollars, duration
+from bakeoff.records.outcome import Outcome
+from bakeoff.render.text import printable
+
+if TYPE_CHECKING:
+    import rich.progress
+
+_LINE_EVERY_S = 10
+_BAR_EVERY_S = 0.1
+
+
+class Progress:
+    def __init__(self, quiet: bool = False) -> None:
+        self._quiet = quiet
+        self._bar: rich.progress.Progress | None = None
+        self._total = self._done = self._reused = self._failed = self._unmeasured = 0
+        self._spent: float | None = None
+        self._started = self._shown = time.monotonic()
+
+    def say(self, text: str) -> None:
+        if not self._quiet:
+            print(printable(text), file=sys.stderr, flush=True)
+
+    def start(self, total: int, reused: Iterable[Outcome] = ()) -> None:
+        self._total = total
+        self._count(reused)
+        self._reused = self._done
+        self._started = self._shown = time.monotonic()
+        if not self._quiet and sys.stderr.isatty():
+            import rich.console
+            import rich.progress
+
+            self._bar = rich.progress.Progress(
+                rich.progress.BarColumn(bar_width=16),
+                rich.progress.TextColumn("{task.description}", markup=False),
+                console=rich.console.Console(stderr=True),
+                transient=True,
+                redirect_stdout=sys.stdout.isatty(),
+            )
+            self._bar.add_task(self._line(), total=total, completed=self._done)
+            self._bar.start()
+
+    def advance(self, outcomes: Iterable[Outcome]) -> None:
+        if self._quiet:
+            return
+        self._count(outcomes)
+        now = time.monotonic()
+        if now - self._shown < (_BAR_EVERY_S if self._bar else _LINE_EVERY_S):
+            return
+        self._shown = now
+        if self._bar:
+            self._bar.update(self._bar.task_ids[0], completed=self._done, description=self._line())
+        else:
+            self.say(self._line())
+
+    def stop(self) -> None:
+        if self._bar:
+            self._bar.stop()
+        self.say(self._line(ended=True))
+
+    def _count(self, outcomes: Iterable[Outcome]) -> None:
+        for outcome in outcomes:
+            self._done += 1
+            if outcome.status != "ok":
+                self._failed += outcome.status == "failed"
+                self._unmeasured += outcome.status == "unmeasured"
+            if outcome.cost_usd is not None:
+                self._spent = (self._spent or 0) + outcome.cost_usd
+
+    def _line(self, ended: bool = False) -> str:
+        elapsed_ms, made = (time.monotonic() - self._started) * 1000, self._done - self._reused
+        parts = [f"{self._done:,}/{self._total:,} cells"]
+        if self._failed:
+            parts.append(f"{self._failed:,} failed")
+        if self._unmeasured:
+            parts.append(f"{self._unmeasured:,} unmeasured")
+        if self._spent is not None:
+            parts.append(dollars(self._spent))
+        if ended:
+            parts.append(duration(elapsed_ms))
+        elif made:
+            left_s = round(elapsed_ms / made * (self._total - self._done) / 1000)
+            parts.append(f"{left_s // 60}:{left_s % 60:02} left")
+        return " · ".join(parts)

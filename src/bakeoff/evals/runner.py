@@ -1,0 +1,181 @@
+"""The runner: cells in, outcomes out. It knows nothing of evals or of the store."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from time import perf_counter
+from typing import Any
+
+from bakeoff.evals.callbacks import Callback, Context
+from bakeoff.evals.calling import USER_ERRORS, Caller, Unmeasured, described
+from bakeoff.evals.cases import Case
+from bakeoff.evals.cells import Attempt, Cell, Variant, outcome_of, status_of
+from bakeoff.evals.options import RunnerOptions
+from bakeoff.evals.outputs import restore_output
+from bakeoff.evals.scoring import Scorers, Scoring
+from bakeoff.evals.threads import Threads
+from bakeoff.records.encoding import digest, redacted
+from bakeoff.records.model import Reply
+from bakeoff.records.outcome import Call, Outcome, Result
+from bakeoff.records.validation import validated
+
+# Cells that finish together are saved together, but none waits longer than this.
+_SAVE_WITHIN_S = 0.01
+_log = logging.getLogger("bakeoff")
+
+
+class Runner:
+    """Runs cells concurrently, and scores them. `options` are the fields of RunnerOptions."""
+
+    def __init__(
+        self,
+        score: Scorers | Scoring,
+        *,
+        on_attempt: Callable[..., Any] | None = None,
+        flags: dict[str, Any] | None = None,
+        state: Any = None,
+        **options: Any,
+    ) -> None:
+        self.scoring = score if isinstance(score, Scoring) else Scoring(score)
+        self.on_attempt = Callback(on_attempt, "on_attempt", ("attempt",)) if on_attempt else None
+        self.options = validated(options, RunnerOptions)
+        self.ctx = Context(flags or {}, state, self.options.seed)
+
+    def plan(self, variants: Sequence[Variant], cases: Iterable[Case]) -> Iterator[Cell]:
+        """Every cell, in an order that leaves the variants evenly covered if it is cut short."""
+        reps = range(self.options.reps)
+        return (Cell(variant, case, rep) for case in cases for rep in reps for variant in variants)
+
+    async def run(
+        self, cells: Iterable[Cell], save: Callable[[list[Result]], None] | None = None
+    ) -> list[Outcome]:
+        """Run the cells. `save` gets each outcome, with its calls, before more work starts."""
+        return await _Execution(self, save).run(iter(cells))
+
+
+class _Execution:
+    def __init__(self, runner: Runner, save: Callable[[list[Result]], None] | None) -> None:
+        self._options, self._scoring, self._ctx = runner.options, runner.scoring, runner.ctx
+        self._hook, self._save = runner.on_attempt, save
+        self._wants_ctx = self._scoring.wants_ctx or bool(self._hook and self._hook.wants_ctx)
+        self._threads = Threads()
+        self._caller = Caller(self._options, self._threads, self._report)
+        self._outcomes: list[Outcome] = []
+        self._unsaved: list[Result] = []
+        self._saved_at = 0.0
+        self._hook_has_failed = False
+
+    async def run(self, cells: Iterator[Cell]) -> list[Outcome]:
+        workers = [asyncio.create_task(self._work(cells)) for _ in range(self._options.concurrency)]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+            await asyncio.gather(*workers, return_exceptions=True)
+            self._threads.close()
+            self._flush()
+        return self._outcomes
+
+    async def _work(self, cells: Iterator[Cell]) -> None:
+        for cell in cells:
+            try:
+                await self._finish(cell)
+                result = (outcome_of(cell, None), cell.calls)
+            except Unmeasured as reason:
+                result = (outcome_of(cell, str(reason)), cell.calls)
+            except asyncio.CancelledError:
+                if cell.calls:  # they were paid for
+                    self._unsaved.append((outcome_of(cell, "interrupted"), cell.calls))
+                raise
+            self._unsaved.append(result)
+            batch = self._unsaved
+            if perf_counter() - self._saved_at > _SAVE_WITHIN_S:
+                self._flush()
+            await asyncio.sleep(0)
+            if batch is self._unsaved:
+                self._flush()
+
+    def _flush(self) -> None:
+        if self._unsaved:
+            if self._save:
+                self._save(self._unsaved)
+            self._outcomes += [outcome for outcome, _ in self._unsaved]
+            self._unsaved, self._saved_at = [], perf_counter()
+
+    async def _finish(self, cell: Cell) -> None:
+        """Take shots until one passes, using those that the cell already has first."""
+        earlier = (
+            (call for call in list(cell.calls) if call.kind != "outage") if cell.calls else None
+        )
+        function = cell.variant.function
+        wants_ctx = self._wants_ctx or (function is not None and function.wants_ctx)
+        for shot in range(self._options.shots):
+            ctx = self._context(cell, shot) if wants_ctx else None
+            call = earlier and await self._reused(earlier, cell, ctx)
+            if not call:
+                call, returned = await self._caller.shoot(cell, ctx)
+                if call.kind == "answer":
+                    output = returned.output if isinstance(returned, Reply) else returned
+                    await self._score(call, output, cell, ctx)
+                if self._hook:
+                    await self._report(cell, call, returned, ctx)
+            if call.score is None:
+                raise Unmeasured(call.error)
+            if call.score >= self._options.pass_score:
+                return
+
+    async def _reused(self, calls: Iterator[Call], cell: Cell, ctx: Context | None) -> Call | None:
+        for call in calls:
+            if call.score is not None:
+                return call
+            try:
+                output = restore_output(call)
+            except LookupError as error:
+                if cell.variant.function is None:
+                    raise Unmeasured(f"{error}; --resume would call the variant again") from None
+                call.kind, call.error = "outage", str(error)
+            else:
+                await self._score(call, output, cell, ctx)
+                return call
+        return None
+
+    async def _score(self, call: Call, output: Any, cell: Cell, ctx: Context | None) -> None:
+        try:
+            scored = await self._scoring.score(self._threads, output, cell.case, ctx)
+        except USER_ERRORS as error:
+            call.error = f"scorer error on case {cell.case.id!r}: {described(error)}"
+        else:
+            call.score, call.dimensions, call.notes = scored
+            call.error = None
+
+    async def _report(self, cell: Cell, call: Call, returned: Any, ctx: Context | None) -> None:
+        if not self._hook:
+            return
+        reply = returned if isinstance(returned, Reply) else Reply(returned, raw=returned)
+        raw = reply.raw if reply is not returned else redacted(reply.raw)
+        attempt = Attempt(
+            variant=cell.variant.name,
+            case_id=cell.case.id,
+            rep=cell.rep,
+            shot=sum(earlier.kind != "outage" for earlier in cell.calls[:-1]),
+            status=status_of(call),
+            output=reply.output,
+            raw=raw,
+            score=call.score,
+            error=call.error,
+            latency_ms=call.latency_ms,
+            cost_usd=call.cost_usd,
+        )
+        try:
+            await self._hook.call(self._threads, (attempt,), ctx)
+        except USER_ERRORS as error:
+            problem = described(error)
+            if not self._hook_has_failed:
+                _log.warning("on_attempt raised %s. The run goes on.", problem)
+            self._hook_has_failed = True
+
+    def _context(self, cell: Cell, shot: int) -> Context:
+        run, case_id = self._ctx, cell.case.id
+        seed = int(digest((run.seed, case_id, cell.rep, shot)), 16) % 2**31
+        return Context(run.flags, run.state, seed, cell.variant.name, case_id, cell.rep, shot)

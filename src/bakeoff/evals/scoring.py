@@ -1,0 +1,75 @@
+"""From an output to a checked score: `parse_output`, then one scorer or several."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from bakeoff.evals.callbacks import Callback, Context
+from bakeoff.evals.cases import Case
+from bakeoff.evals.threads import Threads
+from bakeoff.records.errors import InputError
+from bakeoff.records.score import checked
+from bakeoff.scorers import BuiltIn
+
+Scorer: TypeAlias = Callable[..., Any]
+Scorers: TypeAlias = Scorer | Sequence[Scorer] | Mapping[str, Scorer]
+Scored: TypeAlias = tuple[float, dict[str, float] | None, str | None]
+
+
+class Scoring:
+    """Several scorers are averaged, and each becomes a dimension."""
+
+    def __init__(self, score: Scorers, parse_output: Callable[..., Any] | None = None) -> None:
+        self._is_single = not isinstance(score, Mapping | list | tuple)
+        self._scorers = {
+            name: Callback(scorer, "score", ("output", "case"))
+            for name, scorer in _named(score).items()
+        }
+        if not self._scorers:
+            raise InputError("An eval needs at least one scorer.")
+        self._parse = None
+        if parse_output is not None:
+            self._parse = Callback(parse_output, "parse_output", ("output",), ("case",))
+        self.callbacks = self._scorers | ({"parse_output": self._parse} if self._parse else {})
+        self.wants_ctx = any(callback.wants_ctx for callback in self.callbacks.values())
+
+    def check(self, cases: Iterable[Case]) -> None:
+        """Refuse, before anything is paid for, cases that a built-in scorer cannot score."""
+        functions = [scorer.function for scorer in self._scorers.values()]
+        checks = [function.check for function in functions if isinstance(function, BuiltIn)]
+        for case in cases if checks else ():
+            try:
+                for check in checks:
+                    check(case.fields)
+            except InputError as error:
+                raise InputError(f"Case {case.id!r}: {error}") from None
+
+    async def score(
+        self, threads: Threads | None, output: Any, case: Case, ctx: Context | None
+    ) -> Scored:
+        if self._parse:
+            output = await self._parse.call(threads, (output, case.copy()), ctx)
+        parts = {}
+        for name, scorer in self._scorers.items():
+            seen = case.fields if scorer.is_built_in else case.copy()
+            parts[name] = checked(await scorer.call(threads, (output, seen), ctx))
+        return parts[name] if self._is_single else _averaged(parts)
+
+
+def _averaged(parts: dict[str, Scored]) -> Scored:
+    dimensions = {}
+    for name, (value, own, _) in parts.items():
+        dimensions[name] = value
+        dimensions |= {f"{name}.{part}": score for part, score in (own or {}).items()}
+    notes = "\n".join(f"{name}: {notes}" for name, (_, _, notes) in parts.items() if notes)
+    return sum(value for value, _, _ in parts.values()) / len(parts), dimensions, notes or None
+
+
+def _named(score: Any) -> dict[str, Any]:
+    if isinstance(score, Mapping):
+        return dict(score)
+    named: dict[str, Any] = {}
+    for number, scorer in enumerate(score if isinstance(score, list | tuple) else [score], 1):
+        name = getattr(scorer, "__name__", type(scorer).__name__.lower())
+        name = "score" if name == "<lambda>" else name
+        named[f"{name}_{number}" if name in named else name] = scorer
+    return named

@@ -1,0 +1,1 @@
+"""Outcomes in; standings and comparisons out."""

@@ -1,0 +1,57 @@
+"""Numbers as people read them, in sentences and in tables."""
+
+import math
+
+NONE = "–"
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return NONE
+    # Only a perfect score reads 100%, and only nothing reads 0%.
+    shown = share if share in (0, 1) else min(max(share, 0.001), 0.999)
+    return f"{shown:.1%}"
+
+
+def span(low: float | None, high: float | None) -> str:
+    return NONE if low is None or high is None else f"{low * 100:.1f}–{high * 100:.1f}"
+
+
+def points(difference: float | None) -> str:
+    """A difference between scores, in percentage points."""
+    return NONE if difference is None else f"{difference * 100:+.1f}"
+
+
+def dollars(usd: float | None, at_least: bool = False) -> str:
+    if usd is None:
+        return NONE
+    places = 2 if usd == 0 else min(max(2, 2 - math.floor(math.log10(usd))), 6)
+    return f"{'≥' if at_least else ''}${usd:,.{places}f}"
+
+
+def duration(ms: float | None) -> str:
+    if ms is None:
+        return NONE
+    for limit, unit, size in ((0.9995, "µs", 0.001), (999.5, "ms", 1), (99_950, "s", 1000)):
+        if ms < limit:
+            return f"{ms / size:.3g} {unit}" if ms >= size else "<1 µs"
+    return f"{ms / 60_000:,.1f} min"
+
+
+def amount(count: float | None) -> str:
+    if count is None:
+        return NONE
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if count >= max(size, 100_000):
+            return f"{count / size:.1f}{suffix}"
+    return f"{count:,.0f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def roughly(count: float) -> int:
+    """Rounded up to two significant figures, for estimates."""
+    step = 10 ** max(len(str(math.ceil(count))) - 2, 0)
+    return int(math.ceil(count / step) * step)

@@ -1,0 +1,82 @@
+"""The one record that everything produces and reads, and the calls behind it."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias
+
+import msgspec
+
+from bakeoff.records.model import Message
+
+Status: TypeAlias = Literal["ok", "failed", "unmeasured"]
+
+
+class Outcome(msgspec.Struct, omit_defaults=True, gc=False):
+    """How one variant did on one case. Usage covers every call made for it; unknown is None."""
+
+    variant: str
+    case: str
+    status: Status
+    score: float | None = None
+    rep: int = 0
+    latency_ms: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cost_usd: float | None = None
+    cost_is_lower_bound: bool = False
+    shots: int = 1
+    cut_off: bool = False
+    asked_model: str | None = None
+    served_model: str | None = None
+    dimensions: dict[str, float] | None = None
+    error: str | None = None
+
+
+class Call(msgspec.Struct, omit_defaults=True, gc=False):
+    """One call made for a cell: a shot, or a try that an outage cut short.
+
+    `output` is JSON-like. `output_type` names the class to rebuild it as before it is scored again,
+    and is "?" where that cannot be done. `score` is None until the output has been scored.
+    """
+
+    kind: Literal["answer", "failure", "outage"] = "answer"
+    output: Any = None
+    output_type: str | None = None
+    latency_ms: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cost_usd: float | None = None
+    maybe_charged: bool = False
+    served_model: str | None = None
+    reasoning: str | None = None
+    cut_off: bool = False
+    score: float | None = None
+    dimensions: dict[str, float] | None = None
+    notes: str | None = None
+    error: str | None = None
+
+
+Result: TypeAlias = tuple[Outcome, Sequence[Call]]
+
+
+def best_shot(calls: Sequence[Call]) -> Call | None:
+    """The call that counts: the highest score, an answer before a failure, then the earliest."""
+    if len(calls) == 1:
+        return calls[0]
+    return max(
+        calls,
+        key=lambda call: (call.kind != "outage", call.score or 0, call.kind == "answer"),
+        default=None,
+    )
+
+
+class CellDetail(msgspec.Struct):
+    """An outcome with what went in and what came out."""
+
+    outcome: Outcome
+    fields: dict[str, Any]
+    messages: list[Message] | None
+    calls: list[Call]

@@ -1,0 +1,48 @@
+"""One execution of an eval, as it is stored."""
+
+from typing import Any
+
+import msgspec
+
+from bakeoff.records.model import Message
+
+
+class RunVariant(msgspec.Struct, omit_defaults=True):
+    """A variant of a run. `identity` holds a digest of each thing that decides its outputs."""
+
+    name: str
+    identity: dict[str, str]
+    prompt: str | None = None
+    model: dict[str, Any] | None = None
+    templates: list[Message] | None = None
+
+
+class RunCase(msgspec.Struct, gc=False):
+    """A case of a run, as JSON. `digest` is of its content when its outputs were generated."""
+
+    id: str
+    digest: str
+    fields: str
+    prompts: str
+
+
+class Run(msgspec.Struct):
+    """What was asked of a run. `settings` are the options that a resume inherits."""
+
+    board: str
+    started_at: str
+    seed: int
+    reps: int
+    shots: int
+    pass_score: float
+    cases: int
+    variants: list[RunVariant]
+    scorer: str
+    settings: dict[str, Any]
+    git_commit: str | None = None
+    continues: int | None = None
+    number: int = 0
+
+    @property
+    def cells(self) -> int:
+        return len(self.variants) * self.cases * self.reps

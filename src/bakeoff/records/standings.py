@@ -1,0 +1,103 @@
+"""Ranked rows with their verdict, and two variants head to head."""
+
+from typing import Literal
+
+import msgspec
+
+from bakeoff.records.result import Shown
+
+
+class Row(msgspec.Struct, kw_only=True):
+    """One variant's line in the standings. What does not apply, or is unknown, is None."""
+
+    rank: int | None = None
+    rank_low: int | None = None
+    rank_high: int | None = None
+    variant: str
+    score: float | None = None
+    score_low: float | None = None
+    score_high: float | None = None
+    cases: int | None = None
+    outcomes: int = 0
+    passed: int = 0
+    failed: int = 0
+    unmeasured: int = 0
+    cut_off: int = 0
+    success_rate: float | None = None
+    pass_at_k: float | None = None
+    pass_hat_k: float | None = None
+    wilson: float | None = None
+    composite: float | None = None
+    rating: float | None = None
+    cost_usd: float | None = None
+    cost_is_lower_bound: bool = False
+    frontier: bool | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    fresh_input_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    latency_ms_mean: float | None = None
+    latency_ms_p50: float | None = None
+    latency_ms_p90: float | None = None
+    dimensions: dict[str, float] = {}
+    served_models: list[str] = []
+    substituted: bool = False
+
+
+class Verdict(msgspec.Struct):
+    """The answer in one sentence. `variant` is None unless one is named."""
+
+    kind: Literal["winner", "tie", "incomplete", "best_on_cases", "leader"]
+    variant: str | None
+    text: str
+    cases_needed: int | None = None
+
+
+class Slice(msgspec.Struct):
+    """One variant's score on the cases that share a value of some field."""
+
+    value: str
+    variant: str
+    cases: int
+    score: float | None
+    score_low: float | None
+    score_high: float | None
+
+
+class Standings(Shown, kw_only=True):
+    """A board's ranked rows, and its verdict. The k of pass@k and pass^k is `reps`."""
+
+    board: str
+    run: int | None = None
+    rank_by: str = "score"
+    cases: int | None = None
+    reps: int = 1
+    shots: int = 1
+    rows: list[Row]
+    verdict: Verdict
+    by: str | None = None
+    breakdown: list[Slice] = []
+    notes: list[str] = []
+
+    @property
+    def complete(self) -> bool:
+        """Whether every cell was measured."""
+        return not any(row.unmeasured for row in self.rows)
+
+
+class Comparison(Shown, kw_only=True):
+    """A against B. The difference is A minus B, on the `pairs` cases measured for both."""
+
+    board: str
+    a: str
+    b: str
+    pairs: int | None
+    difference: float | None
+    difference_low: float | None
+    difference_high: float | None
+    verdict: Verdict
+    a_better: int | None = None
+    b_better: int | None = None
+    rows: list[Row]
+    notes: list[str] = []

@@ -1,0 +1,58 @@
+"""Checking settings against their types, with errors that name the setting."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+import msgspec
+
+from bakeoff.records.errors import InputError, unknown
+
+S = TypeVar("S", bound=msgspec.Struct)
+
+_WORDS = {
+    "int": "a whole number",
+    "float": "a number",
+    "str": "text",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "a mapping",
+}
+
+
+def validated(data: Mapping[str, Any], kind: type[S], where: str = "", noun: str = "option") -> S:
+    """The mapping as a struct. Numbers and booleans may be given as text."""
+    for name in data:
+        if name not in kind.__struct_encode_fields__:
+            raise unknown(noun, name, kind.__struct_encode_fields__, where)
+    try:
+        return msgspec.convert(data, kind, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, path = str(error).partition(" - at `$.")
+        name = path.removesuffix("`")
+        if wanted := re.match(r"Expected `(\w+)[^`]*`(.*?)(, got .*)?$", problem):
+            given = f", not {data[name]!r:.60}" if name in data else ""
+            problem = f"must be {_WORDS.get(wanted[1], wanted[1])}{wanted[2]}{given}"
+        raise InputError(f"{where}{': ' if where else ''}{name} {problem}.".strip()) from None
+
+
+def listed(wanted: str | Iterable[Any], known: Iterable[str] = ()) -> list[Any]:
+    """Names given one by one or separated by commas. A known name may itself hold a comma."""
+    whole = set(known)
+    return [
+        part.strip() if isinstance(part, str) and part not in whole else part
+        for item in ([wanted] if isinstance(wanted, str) else wanted)
+        for part in (item.split(",") if isinstance(item, str) and item not in whole else [item])
+    ]
+
+
+def selected(kind: str, wanted: str | Iterable[Any] | None, known: Iterable[str]) -> list[str]:
+    """The known names that were asked for, in their own order; all of them if none were."""
+    names = dict.fromkeys(known)
+    if wanted is None:
+        return list(names)
+    chosen = dict.fromkeys(map(str, listed(wanted, names)))
+    for name in chosen:
+        if name not in names:
+            raise unknown(kind, name, names)
+    return [name for name in names if name in chosen]

@@ -1,0 +1,38 @@
+"""Any result, in any format."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from bakeoff.records.errors import unknown
+from bakeoff.records.listing import CellListing, Listing, Preview
+from bakeoff.records.result import Shown
+from bakeoff.records.standings import Comparison, Standings
+from bakeoff.render import data, html, listings, markdown, standings
+from bakeoff.render.blocks import Layout
+
+_LAYOUTS: dict[type, Callable[[Any], Layout]] = {
+    Standings: standings.lay_out_standings,
+    Comparison: standings.lay_out_comparison,
+    Listing: listings.lay_out_listing,
+    CellListing: listings.lay_out_cells,
+    Preview: listings.lay_out_preview,
+}
+
+
+def render(result: Shown, format: str, width: int = 80, colour: bool = False) -> Iterator[str]:
+    """The text in pieces, so that a long listing is never held whole."""
+    layout = _LAYOUTS[type(result)](result)
+    match format:
+        case "table":
+            from bakeoff.render.terminal import draw
+
+            return draw(layout, width, colour)
+        case "markdown":
+            return markdown.write(layout)
+        case "html" | "notebook":
+            return html.write(layout, whole_page=format == "html")
+        case "json":
+            return data.write_json(result)
+        case "csv":
+            return data.write_csv(result)
+    raise unknown("format", format, ["table", "markdown", "json", "csv", "html"])

@@ -1,0 +1,119 @@
+"""The layout of plain lists, of the cells of a run, and of a dry run."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from bakeoff.records.encoding import as_text
+from bakeoff.records.listing import CellListing, Listing, Preview
+from bakeoff.records.model import Message
+from bakeoff.records.numbers import NONE, counted, dollars, duration
+from bakeoff.records.outcome import CellDetail, best_shot
+from bakeoff.render.blocks import Column, Layout, Line, Quote, Table, Tone, column
+
+_EXCERPT = 600
+
+
+def lay_out_listing(listing: Listing) -> Layout:
+    if not listing.rows:
+        yield Line(listing.empty)
+        return
+    columns = []
+    for name in listing.columns:
+        values = [getattr(row, name) for row in listing.rows]
+        is_text = any(isinstance(value, str) for value in values)
+        cells = [_cell(value)[: 8 if name == "commit" else None] for value in values]
+        head = name.replace("_", " ").capitalize()
+        columns.append(Column(head, cells, "name" if is_text else "number"))
+    yield Table(columns)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, datetime):
+        return f"{value.astimezone():%Y-%m-%d %H:%M}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:,.4g}" if abs(value) < 1000 else f"{value:,.0f}"
+    return NONE if value is None else f"{value:,}" if isinstance(value, int) else as_text(value)
+
+
+def lay_out_preview(preview: Preview) -> Layout:
+    rows = preview.rows
+    yield Line(f"{preview.board} · dry run · {counted(preview.cells, 'cell')}", "title")
+    columns = [
+        Column("Variant", [row.variant for row in rows], "name"),
+        column("Cases", rows, lambda _: f"{preview.cases:,}"),
+        column("Reps", rows, lambda _: f"{preview.reps:,}"),
+        column("Reused", rows, lambda row: f"{row.reused:,}"),
+        column("To run", rows, lambda row: f"{row.to_run:,}"),
+        column("Shots at most", rows, lambda row: f"{row.to_run * preview.shots:,}"),
+    ]
+    yield Table(columns)
+    firsts = {_transcript(row.first_prompt): row.variant for row in rows[::-1] if row.first_prompt}
+    for text, variant in reversed(firsts.items()):
+        yield Quote(f"First prompt of {variant}", _excerpt(text, full=False))
+    yield Line("No call was made, and nothing was stored.", "quiet")
+
+
+def lay_out_cells(listing: CellListing) -> Layout:
+    yield Line(f"{listing.title} · {counted(listing.matched, 'case')}", "title")
+    for cells in listing.cases:
+        yield list(_case(cells, listing))
+    if listing.shown < listing.matched:
+        yield Line(f"The first {listing.shown:,} are shown; --limit 0 shows all.", "quiet")
+
+
+def _case(cells: list[CellDetail], listing: CellListing) -> Iterator[Line | Quote]:
+    def quote(label: str, text: str, tone: Tone = "quiet") -> Quote:
+        return Quote(label, _excerpt(text, listing.full), tone)
+
+    yield Line(f"Case {cells[0].outcome.case}", "title")
+    prompts = {cell.outcome.variant: _transcript(cell.messages or []) for cell in cells}
+    for name, value in cells[0].fields.items():
+        text = as_text(value)
+        # The question is about to be shown again, inside the prompt.
+        is_repeated = len(text) > 20 and any(text in prompt for prompt in prompts.values())
+        if name.lower() != "id" and not is_repeated:
+            yield quote(name, text)
+    for prompt in dict.fromkeys(filter(None, prompts.values())):
+        users = [variant for variant, text in prompts.items() if text == prompt]
+        is_shared = len(users) == len(prompts)
+        yield quote("prompt" if is_shared else f"prompt of {', '.join(users)}", prompt)
+    has_reps = any(cell.outcome.rep for cell in cells)
+    for cell in cells:
+        outcome, call = cell.outcome, best_shot(cell.calls)
+        passed = (outcome.score or 0) >= listing.pass_score
+        facts = [
+            f"{'✓' if passed else '?' if outcome.score is None else '✗'} {outcome.variant}",
+            f"rep {outcome.rep + 1}" if has_reps else "",
+            f"score {outcome.score:.3g}" if outcome.status == "ok" else outcome.status,
+            *(f"{name} {value:.3g}" for name, value in (outcome.dimensions or {}).items()),
+            counted(outcome.shots, "shot") if outcome.shots > 1 else "",
+            "cut off" if outcome.cut_off else "",
+            duration(outcome.latency_ms),
+            dollars(outcome.cost_usd),
+        ]
+        label = " · ".join(fact for fact in facts if fact not in ("", NONE))
+        tone: Tone = "good" if passed else "unsure" if outcome.score is None else "bad"
+        yield quote(label, as_text(call.output) if call else "", tone)
+        if call and call.reasoning and listing.full:
+            yield quote("reasoning", call.reasoning)
+        if call and call.notes:
+            yield quote("notes", call.notes)
+        if outcome.error:
+            yield quote("error", outcome.error)
+
+
+def _transcript(messages: list[Message]) -> str:
+    if len(messages) == 1:
+        return as_text(messages[0]["content"])
+    return "\n".join(f"[{m['role']}] {as_text(m['content'])}" for m in messages)
+
+
+def _excerpt(text: str, full: bool) -> str:
+    """Both ends, since an answer usually comes last."""
+    if full or len(text) <= _EXCERPT + 100:
+        return text
+    half = _EXCERPT // 2
+    return f"{text[:half]} … {len(text) - _EXCERPT:,} more characters … {text[-half:]}"

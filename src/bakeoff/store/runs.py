@@ -1,0 +1,139 @@
+"""An eval's runs in the store: what was planned, the cases, and each cell as it finishes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Self
+
+import msgspec
+
+from bakeoff.records.encoding import to_json
+from bakeoff.records.errors import InputError, unknown
+from bakeoff.records.outcome import Call, Outcome, Result
+from bakeoff.records.run import Run, RunCase
+from bakeoff.store.boards import find_board, touch_board
+from bakeoff.store.database import Database
+
+_outcome = msgspec.json.Decoder(Outcome).decode
+_calls = msgspec.json.Decoder(list[Call]).decode
+
+
+class StoredRun:
+    """One run, and the reads and writes that belong to it."""
+
+    def __init__(self, db: Database, run_id: int, run: Run) -> None:
+        self.db, self.id, self.run = db, run_id, run
+
+    @classmethod
+    def create(cls, db: Database, run: Run, cases: Sequence[RunCase]) -> Self:
+        with db.transaction():
+            board_id = touch_board(db, run.board, "eval")
+            [(run_id, run.number)] = db.query(
+                "INSERT INTO runs (board_id, number, run)"
+                " SELECT ?, coalesce(max(number), 0) + 1, '' FROM runs WHERE board_id = ?"
+                " RETURNING id, number",
+                (board_id, board_id),
+            )
+            stored = cls(db, run_id, run)
+            stored.extend(run, cases)
+        return stored
+
+    def extend(self, run: Run, cases: Sequence[RunCase]) -> None:
+        """Replace the plan with one that covers it."""
+        self.run = run
+        with self.db.transaction():
+            self.touch()
+            self.db.query("UPDATE runs SET run = ? WHERE id = ?", (to_json(run), self.id))
+            self.db.each(
+                "INSERT INTO run_cases VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (run_id, case_id)"
+                " DO UPDATE SET position = excluded.position, prompts = excluded.prompts",
+                (
+                    (self.id, position, case.id, case.digest, case.fields, case.prompts)
+                    for position, case in enumerate(cases)
+                ),
+            )
+
+    def touch(self) -> None:
+        touch_board(self.db, self.run.board, "eval")
+
+    def claim(self) -> AbstractContextManager[None]:
+        """Keep other processes from running, and paying for, the same cells."""
+        return self.db.claim(
+            f"run{self.id}",
+            f"Run {self.run.number} of {self.run.board!r} is still going in another process. "
+            "Let it finish, or stop it first.",
+        )
+
+    def save(self, results: Iterable[Result]) -> None:
+        with self.db.transaction():
+            self.db.each(
+                "INSERT INTO cells VALUES (?, ?, ?, ?, ?, ?, ?)"
+                " ON CONFLICT (run_id, case_id, variant, rep) DO UPDATE"
+                " SET status = excluded.status, outcome = excluded.outcome, calls = excluded.calls",
+                (
+                    (self.id, o.case, o.variant, o.rep, o.status, to_json(o), to_json(calls))
+                    for o, calls in results
+                ),
+            )
+
+    def case_ids(self) -> list[str]:
+        sql = "SELECT case_id FROM run_cases WHERE run_id = ? ORDER BY position"
+        return [case_id for (case_id,) in self.db.stream(sql, (self.id,))]
+
+    def cases(self) -> Iterator[RunCase]:
+        sql = (
+            "SELECT case_id, digest, fields, prompts FROM run_cases WHERE run_id = ?"
+            " ORDER BY position"
+        )
+        return (RunCase(*row) for row in self.db.stream(sql, (self.id,)))
+
+    def case(self, case_id: str) -> RunCase:
+        [row] = self.db.query(
+            "SELECT case_id, digest, fields, prompts FROM run_cases"
+            " WHERE run_id = ? AND case_id = ?",
+            (self.id, case_id),
+        )
+        return RunCase(*row)
+
+    def outcomes(self) -> list[Outcome]:
+        rows = self.db.stream("SELECT outcome FROM cells WHERE run_id = ?", (self.id,))
+        return [_outcome(text) for (text,) in rows]
+
+    def calls(self, outcome: Outcome) -> list[Call]:
+        [(text,)] = self.db.query(
+            "SELECT calls FROM cells WHERE run_id = ? AND case_id = ? AND variant = ? AND rep = ?",
+            (self.id, outcome.case, outcome.variant, outcome.rep),
+        )
+        return _calls(text)
+
+    def measured(self) -> int:
+        sql = "SELECT count(*) FROM cells WHERE run_id = ? AND status <> 'unmeasured'"
+        return int(self.db.query(sql, (self.id,))[0][0])
+
+
+def runs_of(db: Database, board: str) -> list[StoredRun]:
+    """A board's runs, the latest first."""
+    rows = db.query(
+        "SELECT runs.id, run FROM runs JOIN boards ON boards.id = board_id WHERE name = ?"
+        " ORDER BY number DESC",
+        (board,),
+    )
+    return [StoredRun(db, run_id, msgspec.json.decode(text, type=Run)) for run_id, text in rows]
+
+
+def find_run(db: Database, board: str, which: str | int = "latest") -> StoredRun:
+    """A run by its number, or `latest`, or `previous`."""
+    runs = runs_of(db, board)
+    if not runs:
+        raise InputError(f"{board!r} has no run in {db.path} yet. Start one with `bakeoff run`.")
+    by_name = dict(zip(("latest", "previous"), runs, strict=False))
+    by_name |= {str(stored.run.number): stored for stored in runs}
+    name = str(which).removeprefix(f"{board}@")
+    if name not in by_name:
+        raise unknown("run", name, by_name, where=board)
+    return by_name[name]
+
+
+def run_named(db: Database, source: str | None) -> StoredRun:
+    """The run that `BOARD` or `BOARD@RUN` means; with no source, the latest of the last board."""
+    name, _, which = (source or "").partition("@")
+    return find_run(db, find_board(db, name or None).name, which or "latest")
