@@ -27,9 +27,8 @@ def verdict_on(rows: Sequence[Row], grid: Grid, result: Contest) -> Verdict:
     against_first = differences(scores[:1], scores[1:])
     gaps = np.nan_to_num(against_first.mean[0])
     if result.winner is not None:
-        rivals = rows[1].variant if len(rows) == 2 else "every other variant"
-        by = "by" if len(rows) == 2 else "by at least"
-        text = f"{first.variant} wins: it leads {rivals} {by} {gaps.min() * 100:.1f} points"
+        rival = rows[1].variant if len(rows) == 2 else f"the runner-up, {rows[1].variant},"
+        text = f"{first.variant} wins: it leads {rival} by {gaps[0] * 100:.1f} points"
         return Verdict("winner", first.variant, f"{text}, more than chance explains.")
     needs = [
         cases_to_detect(gap if gap > 1e-9 else _SMALL_GAP, variance)

@@ -1,0 +1,83 @@
+"""Where the store is, and what it refuses."""
+
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import bakeoff
+from bakeoff.store.schema import MIGRATIONS
+
+STORE = Path(".bakeoff/bakeoff.db")
+
+
+def run(**options):
+    echo = bakeoff.Eval(
+        "echo", [{"expected": "x"}], variants={"x": lambda case: "x"}, score=bakeoff.scorers.exact()
+    )
+    return echo.run(quiet=True, **options)
+
+
+def sql(statement, path=STORE):
+    with closing(sqlite3.connect(path)) as db:
+        return db.execute(statement).fetchall()
+
+
+def test_the_default_store_is_in_wal_mode_and_out_of_git():
+    subprocess.run(["git", "init", "--quiet"], check=True)
+    run()
+    assert sql("PRAGMA journal_mode") == [("wal",)]
+    assert subprocess.check_output(["git", "status", "--porcelain"]) == b""
+
+
+def test_an_argument_beats_the_environment(monkeypatch):
+    monkeypatch.setenv("BAKEOFF_STORE", "from-env.db")
+    run(store="given.db")
+    assert not Path("from-env.db").exists()
+    run()
+    assert {path.name for path in Path().glob("*.db")} == {"given.db", "from-env.db"}
+    assert not Path(".gitignore").exists()
+
+
+def test_reading_makes_no_store(cli):
+    assert "Nothing is stored" in cli("show", code=2).stderr
+    assert "No runs yet" in cli("runs").stdout
+    assert not any(Path().iterdir())
+
+
+def test_an_older_store_is_migrated_whole(monkeypatch):
+    before = run()
+    newer = [*MIGRATIONS, ["CREATE TABLE later (x INTEGER)"]]
+    monkeypatch.setattr("bakeoff.store.database.MIGRATIONS", newer)
+    assert bakeoff.show() == before
+    assert sql("PRAGMA user_version") == [(len(newer),)]
+    assert sql("SELECT * FROM later") == []
+
+
+def test_a_migration_that_fails_changes_nothing(monkeypatch):
+    before = run()
+    with monkeypatch.context() as patch, pytest.raises(bakeoff.StoreError):
+        patch.setattr(
+            "bakeoff.store.database.MIGRATIONS", [*MIGRATIONS, ["DELETE FROM cells", "?"]]
+        )
+        bakeoff.show()
+    assert bakeoff.show() == before
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda: sql("PRAGMA user_version = 999"), "newer bakeoff"),
+        (lambda: sql("PRAGMA application_id = 7"), "another program's database"),
+        (lambda: STORE.write_text("notes\n" * 100), "not a database"),
+    ],
+)
+def test_a_store_that_is_not_ours_to_write_is_left_untouched(spoil, message):
+    run()
+    spoil()
+    content = STORE.read_bytes()
+    with pytest.raises(bakeoff.StoreError, match=message):
+        run()
+    assert STORE.read_bytes() == content
