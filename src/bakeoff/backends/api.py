@@ -10,12 +10,12 @@ import aiohttp
 from yarl import URL
 
 from bakeoff.backends import chat, messages
-from bakeoff.backends.faults import outage_from_status, variant_fault
+from bakeoff.backends.faults import outage_from_status, status_within, variant_fault
 from bakeoff.backends.prices import cost_of, rates_of
 from bakeoff.backends.providers import Endpoint
 from bakeoff.records.errors import InputError, Outage
 from bakeoff.records.model import Reply, Request
-from bakeoff.records.secrets import redact
+from bakeoff.records.secrets import protect_url, redact
 
 LARGEST_REPLY = 32 * 2**20
 _PROTOCOLS = {"chat": chat, "messages": messages}
@@ -47,6 +47,10 @@ class ModelApi:
         model = endpoint.model
         sampling = {} if model.temperature is None else {"temperature": model.temperature}
         self._settings = sampling | (model.params or {})
+        try:
+            json.dumps(self._settings, allow_nan=False)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The settings of {model.name} must be JSON: {error}.") from None
 
     async def __call__(self, request: Request) -> Reply:
         body = self._protocol.body(self._endpoint, request.messages) | self._settings
@@ -60,7 +64,7 @@ class ModelApi:
             ) as response:
                 content = await _read(response)
         except aiohttp.ClientConnectorError as error:
-            cause = error.os_error.strerror or error.os_error
+            cause = getattr(error, "certificate_error", None) or error.strerror or error.os_error
             message = f"cannot connect to {self._endpoint.address}: {cause}"
             raise Outage(message, patience=8) from None
         except (aiohttp.ClientError, TimeoutError) as error:
@@ -69,29 +73,32 @@ class ModelApi:
         text = content.decode(errors="replace")
         if response.status != 200:
             return self._refused(response.status, response.headers, text, None)
+        reply = None
         try:
-            return self._understood(text, response.headers)
+            data = json.loads(text)
+            if isinstance(data, list):  # Gemini wraps errors in a list
+                [data] = data
+            reply = self._spent(data)
+            if problem := self._protocol.error(data):
+                text = json.dumps({"error": problem})
+                return self._refused(status_within(problem), response.headers, text, reply)
+            self._protocol.answer(data, reply)
         except _MISSHAPEN:
             message = f"{self._endpoint.address} sent an unreadable reply: {_excerpt(text)}"
-            raise Outage(message, patience=8, spent=Reply(raw=text)) from None
-
-    def _understood(self, text: str, headers: Mapping[str, str]) -> Reply:
-        data = json.loads(text)
-        if isinstance(data, list):  # Gemini wraps errors in a list
-            [data] = data
-        reply: Reply = self._protocol.usage(data)
-        reply.raw, reply.model = data, data.get("model") or None
-        if reply.cost_usd is None:
-            reply.cost_usd = cost_of(reply, self._rates, messages.hour_long_cache_writes(data))
-        if error := self._protocol.error(data):
-            code = str(error.get("code")) if isinstance(error, dict) else ""
-            status = int(code) if code.isdecimal() else 502
-            return self._refused(status, headers, json.dumps({"error": error}), reply)
-        self._protocol.answer(data, reply)
-        is_empty = not (reply.output or reply.reasoning or reply.failure or reply.cut_off)
-        if is_empty and not reply.output_tokens:
+            raise Outage(message, patience=8, spent=reply or Reply(raw=redact(text))) from None
+        if not (reply.output_tokens or _says_something(reply)):
             message = "the backend returns empty replies with no tokens"
             raise Outage(message, retry=False, patience=3, spent=reply)
+        return reply
+
+    def _spent(self, data: dict[str, Any]) -> Reply:
+        reply: Reply = self._protocol.usage(data)
+        reply.raw, reply.model = data, data.get("model") or None
+        if reply.input_tokens == 0 and not reply.output_tokens:
+            # No prompt is free: this server writes zeros where it does not count.
+            reply.input_tokens = reply.output_tokens = None
+        if reply.cost_usd is None and self._rates:
+            reply.cost_usd = cost_of(reply, self._rates, messages.hour_long_cache_writes(data))
         return reply
 
     def _refused(
@@ -99,12 +106,18 @@ class ModelApi:
     ) -> Reply:
         said = _excerpt(_message_in(text))
         if cause := variant_fault(status, text):
-            reply = spent or Reply(cost_usd=0.0 if self._rates else None, raw=text)
+            reply = spent or Reply(cost_usd=0.0 if self._rates else None, raw=redact(text))
             reply.failure = f"{cause}: {said}"
             return reply
         outage = outage_from_status(status, headers, text, said)
         outage.spent = spent
         raise outage
+
+
+def _says_something(reply: Reply) -> bool:
+    # A prompt that fills the context is cut off at once, which is the variant's doing.
+    was_cut_off = reply.cut_off and reply.input_tokens
+    return bool(reply.output.strip() or reply.reasoning or reply.failure or was_cut_off)
 
 
 async def _read(response: aiohttp.ClientResponse) -> bytearray:
@@ -138,4 +151,7 @@ def _proxy_for(url: str) -> str | None:
     host = parts.hostname or ""
     if host in ("localhost", "::1") or host.startswith("127.") or proxy_bypass(host):
         return None
-    return getproxies().get(parts.scheme)
+    if proxy := getproxies().get(parts.scheme):
+        proxy = proxy if "://" in proxy else f"http://{proxy}"
+        protect_url(proxy)
+    return proxy

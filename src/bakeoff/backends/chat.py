@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bakeoff.backends.amounts import amount, part
 from bakeoff.backends.providers import Endpoint
 from bakeoff.records.model import Message, Reply
 
@@ -18,23 +19,26 @@ def body(endpoint: Endpoint, messages: list[Message]) -> dict[str, Any]:
 
 
 def usage(data: dict[str, Any]) -> Reply:
-    used = data.get("usage") or {}
-    prompt, completion = used.get("prompt_tokens"), used.get("completion_tokens")
-    if prompt is not None and (total := used.get("total_tokens")):
+    used = part(data, "usage")
+    prompt, completion = amount(used.get("prompt_tokens")), amount(used.get("completion_tokens"))
+    if prompt is not None and (total := amount(used.get("total_tokens"))):
         # Gemini counts thinking in the total alone.
         completion = max(completion or 0, total - prompt)
-    details = used.get("prompt_tokens_details") or {}
-    cost = used.get("cost")
+    details = part(used, "prompt_tokens_details")
+    cost = amount(used.get("cost"))
     if cost is not None and used.get("is_byok") is not False:
         # On OpenRouter with one's own provider key, `cost` is only OpenRouter's fee.
-        upstream = (used.get("cost_details") or {}).get("upstream_inference_cost")
-        cost += upstream or 0
+        cost += amount(part(used, "cost_details").get("upstream_inference_cost")) or 0
+    read = amount(details.get("cached_tokens"))
+    written = amount(details.get("cache_write_tokens", used.get("cache_write_tokens")))
+    if prompt is not None and (cached := (read or 0) + (written or 0)) > prompt:
+        prompt += cached  # they cannot be part of it, so this server counts them on top
     return Reply(
         input_tokens=prompt,
         output_tokens=completion,
-        cost_usd=cost if isinstance(cost, int | float) else None,
-        cache_read_tokens=details.get("cached_tokens"),
-        cache_write_tokens=details.get("cache_write_tokens", used.get("cache_write_tokens")),
+        cost_usd=cost,
+        cache_read_tokens=read,
+        cache_write_tokens=written,
     )
 
 
@@ -46,21 +50,23 @@ def error(data: dict[str, Any]) -> Any:
 
 
 def answer(data: dict[str, Any], reply: Reply) -> None:
-    choice = data["choices"][0]
-    message, ending = choice["message"], choice.get("finish_reason")
+    choice = (data["choices"] or [{}])[0]
+    # A reply that was filtered or cut off may have no message at all.
+    message, ending = choice.get("message") or {}, choice.get("finish_reason") or ""
     content = message.get("content") or ""
-    if isinstance(content, list):
-        content = "".join(part["text"] for part in content if part.get("type") == "text")
-    reply.output, thought = _without_thinking(content)
-    reply.reasoning = message.get("reasoning") or message.get("reasoning_content") or thought
+    if not isinstance(content, str):
+        content = "".join(block["text"] for block in content if block.get("type") == "text")
+    reasoning = message.get("reasoning") or message.get("reasoning_content")
+    reply.output, thought = _without_thinking(content, bool(reasoning))
+    reply.reasoning = reasoning or thought
     reply.cut_off = ending == "length"
     if refusal := message.get("refusal"):
         reply.failure = f"refused: {refusal}"
-    elif ending == "content_filter":
+    elif ending.startswith("content_filter"):  # Gemini adds its reason
         reply.failure = "refused: stopped by a content filter"
 
 
-def _without_thinking(content: str) -> tuple[str, str | None]:
+def _without_thinking(content: str, is_separated: bool) -> tuple[str, str | None]:
     """Split off the reasoning that local servers leave in the text, closed or cut off.
 
     Some chat templates put the opening tag in the prompt, so only the closing one arrives.
@@ -68,6 +74,7 @@ def _without_thinking(content: str) -> tuple[str, str | None]:
     if "think>" not in content:
         return content, None
     thought, closed, rest = content.partition("</think>")
-    if thought.lstrip().startswith("<think>") or (closed and "<think>" not in thought):
+    opened_in_prompt = closed and not is_separated and "<think>" not in thought
+    if opened_in_prompt or thought.lstrip().startswith("<think>"):
         return rest.lstrip(), thought.strip().removeprefix("<think>").strip()
     return content, None

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Mapping
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -24,17 +25,36 @@ _NO_MODEL = re.compile(
 )
 _TOO_LONG = re.compile(
     r"context_length_exceeded|exceed_context_size|prompt is too long|request_too_large"
-    r"|maximum context length|exceeds? the (available |maximum )?context|input token count",
+    r"|maximum context length|exceeds? (the )?(available |maximum )?context|input token count",
     re.I,
 )
-_MODERATED = re.compile(r"content_filter|content_policy|moderation|flagged", re.I)
-_RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
-# The connection errors of aiohttp, httpx, requests, urllib3, botocore and the providers' SDKs,
-# by name so that none of them has to be imported.
-_CONNECTION_ERRORS = re.compile(
-    r"Connect(ion)?(Error|Timeout)|APITimeoutError|(Read|Write|Pool)Timeout|NetworkError"
-    r"|RemoteProtocolError|ClientPayloadError|ChunkedEncodingError|IncompleteRead$|^gaierror$"
+# A flagged account, or a model with "moderation" in its name, is no refusal of the prompt.
+_MODERATED = re.compile(
+    r"content.(filter|policy|management)|requires moderation|moderation_blocked|flagged_input"
+    r"|(input|prompt|content|request) (was|is|has been) flagged|flagged by.{0,20}moderation",
+    re.I,
 )
+# A 429 for one request that is larger than a whole minute's allowance.
+_NEVER_FITS = re.compile(r"request too large", re.I)
+_RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
+_STATUS_BY_WORDS = (
+    (_QUOTA, 429),
+    (re.compile(r"rate.limit", re.I), 429),
+    (re.compile(r"authentication_error|invalid_api_key"), 401),
+    (re.compile(r"model_not_found|not_found_error"), 404),
+    (_TOO_LONG, 400),
+    (_MODERATED, 400),
+    (re.compile(r"invalid_request_error"), 400),
+)
+
+
+def status_within(error: Any) -> int:
+    """The status that an error inside a 200 stands for."""
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    if re.fullmatch(r"[45]\d\d", code):
+        return int(code)
+    text = str(error)
+    return next((status for words, status in _STATUS_BY_WORDS if words.search(text)), 502)
 
 
 def variant_fault(status: int, text: str) -> str | None:
@@ -55,11 +75,18 @@ def outage_from_status(status: int, headers: Mapping[str, str], text: str, said:
         return Outage(message, retry=False, patience=patience, whole_provider=whole_provider)
 
     if (status == 402 and wait is None) or (status in (400, 403, 429) and _QUOTA.search(text)):
-        return final("the quota is spent", whole_provider=True)
+        # Gemini's daily quotas are mostly for one model.
+        return final("the quota is spent", whole_provider="PerModel" not in text)
     if status == 401 or (status in (400, 403) and _BAD_KEY.search(text)):
         return final("the key was refused", whole_provider=True)
-    if status == 404 or (status == 400 and _NO_MODEL.search(text)):
+    if status == 404 or (status in (400, 403, 422) and _NO_MODEL.search(text)):
         return final("unknown model or address")
+    if status == 500 and _NO_MODEL.search(text):  # a local server that cannot load the name
+        return final("unknown model", patience=3)
+    if 300 <= status < 400:
+        return final("redirects are not followed, so give the final address as the base URL", 3)
+    if status == 429 and _NEVER_FITS.search(text):
+        return final("the request is larger than the rate limit", patience=5)
     if wait is not None and wait > LONGEST_WAIT_S:
         return final(f"the server asks for a wait of {wait:,.0f} s")
     advice = headers.get("x-should-retry")
@@ -73,39 +100,6 @@ def outage_from_status(status: int, headers: Mapping[str, str], text: str, said:
     return final("the request was rejected", patience=5)
 
 
-def outage_in(error: BaseException) -> Outage | None:
-    """The outage behind an exception from a user's function, if there is one."""
-    seen: list[BaseException] = []
-    cause: BaseException | None = error
-    while cause is not None and cause not in seen:
-        if isinstance(cause, Outage):
-            return cause
-        said = f"{type(cause).__name__}: {cause}"
-        response = getattr(cause, "response", None)
-        if status := _status_of(cause) or _status_of(response):
-            if status not in (401, 402, 408, 429) and status < 500:
-                return None
-            headers = getattr(cause, "headers", None) or getattr(response, "headers", None) or {}
-            lowered = {str(name).lower(): value for name, value in headers.items()}
-            return outage_from_status(status, lowered, said, said)
-        if any(_CONNECTION_ERRORS.search(kind.__name__) for kind in type(cause).__mro__):
-            return Outage(said)
-        seen.append(cause)
-        reason = getattr(cause, "reason", None)  # urllib wraps the socket's error
-        if isinstance(reason, OSError):
-            return Outage(said)
-        cause = cause.__cause__
-    return None
-
-
-def _status_of(holder: Any) -> int | None:
-    for name in ("status_code", "status", "code"):
-        value = getattr(holder, name, None)
-        if isinstance(value, int) and 400 <= value < 600:
-            return value
-    return None
-
-
 def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
     in_body = _RETRY_DELAY.search(text)
     date = headers.get("retry-after", "")
@@ -117,6 +111,8 @@ def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
         if re.fullmatch(r"\d+(\.\d+)?", str(value).strip()):
             return float(str(value)) * unit
     try:
-        return max(parsedate_to_datetime(date).timestamp() - time.time(), 0)
-    except ValueError:
+        until = parsedate_to_datetime(date)
+    except (ValueError, OverflowError):
         return None
+    # An HTTP date is in UTC even in the spelling that does not say so.
+    return max(until.replace(tzinfo=until.tzinfo or UTC).timestamp() - time.time(), 0)

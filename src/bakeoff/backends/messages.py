@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bakeoff.backends.amounts import amount, part
 from bakeoff.backends.providers import Endpoint
 from bakeoff.records.model import Message, Reply
 
@@ -26,19 +27,20 @@ def body(endpoint: Endpoint, messages: list[Message]) -> dict[str, Any]:
     elif system:
         request["system"] = [
             block
-            for part in system
-            for block in ([{"type": "text", "text": part}] if isinstance(part, str) else part)
+            for each in system
+            for block in ([{"type": "text", "text": each}] if isinstance(each, str) else each)
         ]
     return request
 
 
 def usage(data: dict[str, Any]) -> Reply:
-    used = data.get("usage") or {}
-    fresh = used.get("input_tokens")
-    read, written = used.get("cache_read_input_tokens"), used.get("cache_creation_input_tokens")
+    used = part(data, "usage")
+    fresh = amount(used.get("input_tokens"))
+    read = amount(used.get("cache_read_input_tokens"))
+    written = amount(used.get("cache_creation_input_tokens"))
     return Reply(
         input_tokens=None if fresh is None else fresh + (read or 0) + (written or 0),
-        output_tokens=used.get("output_tokens"),
+        output_tokens=amount(used.get("output_tokens")),
         cache_read_tokens=read,
         cache_write_tokens=written,
     )
@@ -46,8 +48,8 @@ def usage(data: dict[str, Any]) -> Reply:
 
 def hour_long_cache_writes(data: dict[str, Any]) -> int:
     """The cache writes that are kept for an hour, which cost more than the usual ones."""
-    created = (data.get("usage") or {}).get("cache_creation") or {}
-    return int(created.get("ephemeral_1h_input_tokens") or 0)
+    created = part(part(data, "usage"), "cache_creation")
+    return int(amount(created.get("ephemeral_1h_input_tokens")) or 0)
 
 
 def error(data: dict[str, Any]) -> Any:

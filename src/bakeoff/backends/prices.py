@@ -31,8 +31,9 @@ def cost_of(reply: Reply, tiers: list[Rates], hour_long_writes: int = 0) -> floa
         return None
     rates = next(tier for tier in tiers if reply.input_tokens > tier.above)
     read, written = reply.cache_read_tokens or 0, reply.cache_write_tokens or 0
+    hour_long_writes = min(hour_long_writes, written)
     return (
-        max(reply.input_tokens - read - written, 0) * rates.input
+        (reply.input_tokens - read - written) * rates.input
         + read * rates.cache_read
         + (written - hour_long_writes) * rates.cache_write
         + hour_long_writes * rates.hour_long_cache_write

@@ -3,11 +3,11 @@
 import os
 import re
 from typing import Literal, NamedTuple
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import urlsplit
 
 from bakeoff.records.errors import InputError
 from bakeoff.records.model import Model
-from bakeoff.records.secrets import protect
+from bakeoff.records.secrets import protect, protect_url
 
 
 class Provider(NamedTuple):
@@ -74,20 +74,25 @@ def endpoint_of(model: Model) -> Endpoint:
         provider, name = Provider(model.base_url, ""), model.name
     base_url = model.base_url or os.environ.get(f"{provider.variables}_BASE_URL")
     own_key = None if model.base_url else f"{provider.variables}_API_KEY"
-    # OpenAI's newer models reject max_tokens; Ollama and others ignore its replacement.
-    is_openai = provider.variables == "OPENAI" and not model.base_url
+    url = _request_url(model, base_url or provider.base_url, provider)
     return Endpoint(
         model=model,
         name=name,
-        url=_request_url(model, base_url or provider.base_url, provider),
+        url=url,
         protocol=provider.protocol,
-        limit_field=(
-            "max_completion_tokens" if is_openai or _OPENAI_FAMILY.match(name) else "max_tokens"
-        ),
+        limit_field=_limit_field(model, name, url, provider),
         price_list=provider.price_list,
         key_variable=model.api_key_env or own_key,
         needs_key=bool(model.api_key_env or (provider.price_list and not base_url)),
     )
+
+
+def _limit_field(model: Model, name: str, url: str, provider: Provider) -> str:
+    """OpenAI's newer models reject max_tokens; Ollama and others ignore its replacement."""
+    if provider.variables not in ("OPENAI", ""):
+        return "max_tokens"
+    is_openai = not model.base_url or urlsplit(url).hostname == "api.openai.com"
+    return "max_completion_tokens" if is_openai or _OPENAI_FAMILY.match(name) else "max_tokens"
 
 
 def _request_url(model: Model, base_url: str, provider: Provider) -> str:
@@ -98,14 +103,10 @@ def _request_url(model: Model, base_url: str, provider: Provider) -> str:
         is_valid = False
     if not is_valid:
         raise InputError(f"The base URL of {model.name} must look like http://HOST:PORT/v1.")
-    for secret in (parts.password, unquote(parts.password or "")):
-        protect(secret)
-    for field, value in parse_qsl(parts.query):
-        if re.search("key|token|secret|sig", field, re.I):
-            protect(value)
+    protect_url(base_url.strip())
     path = parts.path.rstrip("/")
     if provider.protocol == "messages":
-        path = path.removesuffix("/v1") + "/v1/messages"
+        path = path.removesuffix("/messages").removesuffix("/v1") + "/v1/messages"
     else:
         path = path.removesuffix("/chat/completions") + "/chat/completions"
     return parts._replace(path=path).geturl()

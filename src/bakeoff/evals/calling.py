@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import random
 import traceback
 from collections.abc import Awaitable, Callable
@@ -9,7 +10,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from bakeoff.backends.faults import outage_in
+from bakeoff.backends.raised import outage_in, summary
 from bakeoff.evals.callbacks import Context
 from bakeoff.evals.cells import Cell, Variant, call_from
 from bakeoff.evals.options import RunnerOptions
@@ -19,14 +20,19 @@ from bakeoff.evals.throttle import Throttle
 from bakeoff.records.errors import Outage
 from bakeoff.records.model import Reply
 from bakeoff.records.outcome import Call
-from bakeoff.records.secrets import redact
+from bakeoff.records.secrets import protect, protect_environment, redact
 
 # What users' code may raise without ending the run.
 USER_ERRORS = (Exception, SystemExit, asyncio.CancelledError)
 # Rate limits usually reset each minute, which these extra doublings of the delay reach.
 _RATE_LIMIT_RETRIES = 4
+# A limit that lets other calls through is worth many more tries, but not endless ones.
+_MOST_TRIES = 25
+_LONGEST_DELAY_S = 60
 # A variant that has answered is known to work, so it takes a long outage to stop it.
 _PROVEN_PATIENCE = 50
+# Under a rate limit that does not lift, each further case costs a long wait.
+_WAITED_PATIENCE = 3
 _log = logging.getLogger("bakeoff")
 
 
@@ -36,13 +42,17 @@ class Unmeasured(Exception):
 
 def described(error: BaseException) -> str:
     """One line on an error from users' code. Raises it again if it is this task's cancellation."""
-    task = asyncio.current_task()
-    if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
+    if _is_cancellation(error):
         raise error
     *_, (frame, line) = traceback.walk_tb(error.__traceback__)
     is_ours = frame.f_globals.get("__name__", "").startswith("bakeoff.")
     place = "" if is_ours else f" ({Path(frame.f_code.co_filename).name}:{line})"
-    return f"{type(error).__name__}: {redact(str(error))[:2000]}{place}"
+    return f"{redact(summary(error))[:2000]}{place}"
+
+
+def _is_cancellation(error: BaseException) -> bool:
+    task = asyncio.current_task()
+    return isinstance(error, asyncio.CancelledError) and bool(task and task.cancelling())
 
 
 class _Lane:
@@ -68,6 +78,7 @@ class Caller:
         self._lanes: dict[str, _Lane] = {}
         self._throttles: dict[object, Throttle] = {}
         self._stopped_accounts: dict[str | None, str] = {}
+        protect_environment()  # again, since `setup` may have loaded keys
 
     async def shoot(self, cell: Cell, ctx: Context | None) -> tuple[Call, Any]:
         """One shot, added to the cell's calls, and what the variant returned.
@@ -76,11 +87,11 @@ class Caller:
         """
         variant = cell.variant
         lane = self._lanes.get(variant.name) or self._new_lane(variant)
-        throttle, tries = lane.throttle, 0
+        throttle, tries, errors = lane.throttle, 0, 0
         while True:
             self._refuse_if_stopped(variant, lane)
             if not throttle.try_enter():
-                await throttle.enter()
+                await throttle.enter(tries > 0)
             cuts = throttle.cuts
             try:
                 self._refuse_if_stopped(variant, lane)
@@ -96,18 +107,25 @@ class Caller:
                 lane.lost_cases.clear()
                 cell.calls.append(call)
                 return call, returned
-            if outage.rate_limited:
-                throttle.rate_limited(cuts, outage.retry_after)
-            throttle.unanswered()
             cell.calls.append(call := _lost_call(outage))
-            delay = self._delay(outage, tries)
-            if delay is None:
-                self._give_up(cell, lane, outage, str(call.error))
-            await self._seen(cell, call, outage.spent, ctx)
-            if delay is None:
-                raise Unmeasured(call.error)
-            await asyncio.sleep(delay)
             tries += 1
+            if outage.rate_limited:
+                throttle.rate_limited(cuts)
+                delay, may_retry = self._after_rate_limit(outage, throttle.refusals, tries)
+            else:
+                delay = outage.retry_after or self._backoff(errors)
+                may_retry = (errors := errors + 1) <= self._options.retries
+            if is_lost := not (may_retry and outage.retry):
+                self._give_up(cell, lane, outage, str(call.error))
+            holds_all = outage.rate_limited and (outage.retry_after or throttle.refusals > 1)
+            if holds_all and not lane.stopped:
+                throttle.pause(delay)
+            throttle.unanswered()
+            await self._seen(cell, call, outage.spent, ctx)
+            if is_lost:
+                raise Unmeasured(call.error)
+            if not holds_all:
+                await asyncio.sleep(delay)
 
     async def _call(self, cell: Cell, ctx: Context | None) -> tuple[Call, Any]:
         variant, limit = cell.variant, self._options.timeout
@@ -123,7 +141,7 @@ class Caller:
                 async with asyncio.timeout(limit) as deadline:
                     returned = await pending
         except USER_ERRORS as error:
-            if isinstance(error, asyncio.CancelledError) and variant.model:
+            if variant.model and _is_cancellation(error):
                 cell.calls.append(Call(kind="outage", error="interrupted", maybe_charged=True))
             returned = Reply(failure=described(error))
             if not (deadline and deadline.expired()) and (outage := outage_in(error)):
@@ -132,26 +150,33 @@ class Caller:
         latency_ms = int(elapsed * 1e6) / 1000
         if isinstance(returned, Reply):
             call = call_from(returned, latency_ms)
+            call.error = call.error and redact(call.error)
         else:
             keep_output(returned, call := Call(latency_ms=latency_ms))
         if limit and deadline and (deadline.expired() or elapsed > limit):
             call.kind, call.score, call.error = "failure", 0.0, f"timed out after {limit:g} s"
+            call.maybe_charged = bool(variant.model) and call.cost_usd is None
         return call, returned
 
-    def _delay(self, outage: Outage, tries: int) -> float | None:
-        retries = self._options.retries
-        if not outage.retry or tries >= retries + _RATE_LIMIT_RETRIES * (
-            outage.rate_limited and retries > 0
-        ):
-            return None
-        if outage.retry_after is not None:
-            return outage.retry_after
-        return float(self._options.retry_delay * 2**tries * random.uniform(0.75, 1.25))
+    def _after_rate_limit(self, outage: Outage, refusals: int, tries: int) -> tuple[float, bool]:
+        """The wait, and whether to try again. Cells share one count of refusals, or each would
+        sit out a spent allowance in turn."""
+        asked, retries = outage.retry_after, self._options.retries
+        is_brief = bool(asked and asked * refusals <= _LONGEST_DELAY_S)
+        is_hopeful = is_brief or refusals <= retries + _RATE_LIMIT_RETRIES
+        delay = asked or self._backoff(max(refusals - 1, 0))
+        return delay, retries > 0 and is_hopeful and tries < _MOST_TRIES
+
+    def _backoff(self, doublings: int) -> float:
+        delay = min(self._options.retry_delay * (1 << min(doublings, 30)), _LONGEST_DELAY_S)
+        return delay * random.uniform(0.75, 1.25)
 
     def _give_up(self, cell: Cell, lane: _Lane, outage: Outage, cause: str) -> None:
         variant, patience = cell.variant, outage.patience
         lane.lost_cases.add(cell.case.id)
-        if lane.has_answered and patience > 1:
+        if outage.rate_limited and lane.throttle.refusals > _RATE_LIMIT_RETRIES:
+            patience = min(patience, _WAITED_PATIENCE)
+        elif lane.has_answered and patience > 1:
             patience = max(patience, _PROVEN_PATIENCE)
         if len(lane.lost_cases) >= patience and not lane.stopped:
             lane.stopped = cause
@@ -164,6 +189,8 @@ class Caller:
             raise Unmeasured(cause)
 
     def _new_lane(self, variant: Variant) -> _Lane:
+        if variant.model and variant.model.api_key_env:  # a user's own backend may read it
+            protect(os.environ.get(variant.model.api_key_env))
         shared = (variant.account, variant.asked_model) if variant.account else variant.name
         if shared not in self._throttles:
             self._throttles[shared] = Throttle(self._options.concurrency, bool(variant.account))
