@@ -7,7 +7,7 @@ import sys
 
 from benchmarks.peers import install
 
-SUITES = ["evals", "reading"]
+SUITES = ["evals", "reading", "live"]
 _INSIDE = "BENCH_ON_LOOPBACK"
 
 suites = sys.argv[1:] or SUITES

@@ -40,14 +40,23 @@ def medians(jobs: Mapping[str, Callable[[], Measure]], rounds: int = 3) -> dict[
     return {name: sorted(each[name] for each in taken)[rounds // 2] for name in jobs}
 
 
-def seconds_each(call: Callable[[], object], times: int = 1, rounds: int = 5) -> float:
-    def once() -> float:
+def taking_turns(
+    calls: Mapping[str, Callable[[], object]], times: int = 1, rounds: int = 5
+) -> dict[str, float]:
+    """The median seconds that each call takes, over rounds of `times` calls."""
+
+    def mean(call: Callable[[], object]) -> float:
         start = time.perf_counter()
         for _ in range(times):
             call()
         return (time.perf_counter() - start) / times
 
-    return statistics.median(once() for _ in range(rounds))
+    taken = [{name: mean(call) for name, call in calls.items()} for _ in range(rounds)]
+    return {name: statistics.median(each[name] for each in taken) for name in calls}
+
+
+def seconds_each(call: Callable[[], object], rounds: int = 5) -> float:
+    return taking_turns({"": call}, rounds=rounds)[""]
 
 
 def head(*names: str) -> None:

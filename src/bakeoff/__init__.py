@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from bakeoff.evals.eval import Eval as Eval
     from bakeoff.evals.loading import load_eval as load_eval
     from bakeoff.evals.runner import Runner as Runner
+    from bakeoff.live.board import Board as Board
     from bakeoff.ranking.sources import compare as compare
     from bakeoff.ranking.sources import show as show
     from bakeoff.ranking.standings import rank as rank
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
     from bakeoff.records.errors import InputError as InputError
     from bakeoff.records.errors import Outage as Outage
     from bakeoff.records.errors import StoreError as StoreError
+    from bakeoff.records.experiment import ExperimentStatus as ExperimentStatus
+    from bakeoff.records.live import Assignment as Assignment
+    from bakeoff.records.live import LiveVariant as LiveVariant
     from bakeoff.records.model import Model as Model
     from bakeoff.records.model import Reply as Reply
     from bakeoff.records.model import Request as Request
@@ -40,9 +44,12 @@ _EXPORTS = {
     "evals.eval": "Eval",
     "evals.loading": "load_eval",
     "evals.runner": "Runner",
+    "live.board": "Board",
     "ranking.sources": "compare show",
     "ranking.standings": "rank",
     "records.errors": "BakeoffError InputError Outage StoreError",
+    "records.experiment": "ExperimentStatus",
+    "records.live": "Assignment LiveVariant",
     "records.model": "Model Reply Request",
     "records.outcome": "Outcome",
     "records.score": "Score",

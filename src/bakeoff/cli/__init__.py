@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from bakeoff import __version__
-from bakeoff.cli import evals, results
+from bakeoff.cli import evals, experiments, live, managing, prompts, results
 from bakeoff.cli.common import BAD_INPUT, INTERRUPTED, say
 
 
@@ -53,7 +53,14 @@ _PLUMBING = ("bakeoff", "click", "asyncio", "contextlib")
 
 @click.group(
     cls=_Commands,
-    commands=[*evals.COMMANDS, *results.COMMANDS],
+    commands=[
+        *evals.COMMANDS,
+        *results.COMMANDS,
+        *managing.COMMANDS,
+        *live.COMMANDS,
+        experiments.experiment,
+        prompts.prompts,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="bakeoff")

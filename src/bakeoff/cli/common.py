@@ -3,12 +3,14 @@
 import os
 import sys
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 if TYPE_CHECKING:
+    from bakeoff.live.board import Board
     from bakeoff.records.result import Shown
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -44,6 +46,33 @@ def names_option(flag: str, help: str) -> Callable[[F], F]:
     return click.option(
         flag, multiple=True, metavar="A,B", callback=lambda _c, _p, names: names or None, help=help
     )
+
+
+def results(command: Callable[..., "Shown"]) -> Callable[..., None]:
+    """Give a command --store, --format and --output, and print what it returns."""
+
+    @store_option
+    @output_options
+    @wraps(command)
+    def printing(format: str | None, output: Path | None, **options: Any) -> None:
+        emit(command(**options), format, output)
+
+    return printing
+
+
+def open_board(name: str | None, store: str | None, new: bool = False) -> "Board":
+    """Unless it may be `new`, the board must exist; with no name, it is the one last written to."""
+    from bakeoff.live.board import Board
+    from bakeoff.readers.settings import read_settings
+    from bakeoff.records.names import role_board_name
+    from bakeoff.store.boards import find_board
+    from bakeoff.store.database import Database
+
+    name = name and role_board_name(name)
+    if not (name and (new or read_settings(name).prompts)):
+        with Database(store) as db:
+            name = find_board(db, name).name
+    return Board(name, store)
 
 
 def format_for(format: str | None, output: Path | None) -> str:

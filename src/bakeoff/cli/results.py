@@ -1,49 +1,50 @@
 """Commands that read results: show, compare, cases, runs and boards."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from bakeoff.cli.common import emit, format_for, names_option, output_options, store_option
+from bakeoff.cli.common import emit, format_for, names_option, output_options, results, store_option
+
+if TYPE_CHECKING:
+    from bakeoff.records.result import Shown
 
 _CASES_FOR_READING = 20
 _sources = click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+_since = click.option(
+    "--since", metavar="WHEN", help="Live outcomes since a date, or the last 24h or 7d."
+)
 
 
 @click.command()
 @_sources
 @click.option("--by", metavar="FIELD", help="Break the scores down by a case field.")
-@store_option
-@output_options
-def show(sources: tuple[str, ...], format: str | None, output: Path | None, **options: Any) -> None:
+@click.option("--rank-by", type=click.Choice(["composite", "score", "wilson", "cost", "latency"]))
+@_since
+@click.option("--top-k", type=click.IntRange(min=1), metavar="K", help="Only the first K rows.")
+@results
+def show(sources: tuple[str, ...], **options: Any) -> "Shown":
     """Print standings.
 
-    A SOURCE is BOARD, BOARD@RUN or BOARD@previous. With none, it is the board last written to.
+    A SOURCE is BOARD, BOARD@RUN, BOARD@previous or a file. By default: the board last written to.
     """
     from bakeoff.ranking import sources as boards
 
-    emit(boards.show(*sources, **options), format, output)
+    return boards.show(*sources, **options)
 
 
 @click.command()
 @click.argument("a")
 @click.argument("b")
 @_sources
-@store_option
-@output_options
-def compare(
-    a: str,
-    b: str,
-    sources: tuple[str, ...],
-    format: str | None,
-    output: Path | None,
-    **options: Any,
-) -> None:
+@_since
+@results
+def compare(a: str, b: str, sources: tuple[str, ...], **options: Any) -> "Shown":
     """Set variant A against variant B."""
     from bakeoff.ranking import sources as boards
 
-    emit(boards.compare(a, b, *sources, **options), format, output)
+    return boards.compare(a, b, *sources, **options)
 
 
 @click.command()
@@ -70,42 +71,46 @@ def cases(
     output: Path | None,
     **filters: Any,
 ) -> None:
-    """Show prompts, outputs and errors, case by case."""
-    from bakeoff.ranking.cells import list_cells
-    from bakeoff.store.database import Database
+    """Show prompts, outputs and errors, case by case.
+
+    On a live board, list the latest outcomes.
+    """
+    from bakeoff.ranking.cells import list_cells, list_outcomes
+    from bakeoff.ranking.sources import live_board, opened
     from bakeoff.store.runs import run_named
 
     if limit is None and format_for(format, output) not in ("json", "csv"):
         limit = _CASES_FOR_READING
-    with Database(store) as db, db.transaction(write=False):
-        listing = list_cells(run_named(db, source), limit=limit or None, **filters)
+    with opened([source] if source else [], store) as (db, names):
+        if board := live_board(db, names):
+            emit(list_outcomes(db, board, limit=limit or None, **filters), format, output)
+            return
+        listing = list_cells(run_named(db, names[0]), limit=limit or None, **filters)
         listing.full = full
         emit(listing, format, output)
 
 
 @click.command()
 @click.argument("board", required=False)
-@store_option
-@output_options
-def runs(board: str | None, store: str | None, format: str | None, output: Path | None) -> None:
+@results
+def runs(board: str | None, store: str | None) -> "Shown":
     """List runs, the latest first."""
     from bakeoff.ranking.inventory import list_runs
     from bakeoff.store.database import Database
 
-    with Database(store) as db:
-        emit(list_runs(db, board), format, output)
+    with Database(store) as db, db.transaction(write=False):
+        return list_runs(db, board)
 
 
 @click.command()
-@store_option
-@output_options
-def boards(store: str | None, format: str | None, output: Path | None) -> None:
+@results
+def boards(store: str | None) -> "Shown":
     """List the boards in the store."""
     from bakeoff.ranking.inventory import list_boards
     from bakeoff.store.database import Database
 
-    with Database(store) as db:
-        emit(list_boards(db), format, output)
+    with Database(store) as db, db.transaction(write=False):
+        return list_boards(db)
 
 
 COMMANDS = [show, compare, cases, runs, boards]

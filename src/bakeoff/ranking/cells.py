@@ -1,15 +1,22 @@
 """Picking the cells behind some standings: all, the failures, or the disagreements."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 import msgspec
 
 from bakeoff.records.errors import InputError
-from bakeoff.records.listing import CellListing
+from bakeoff.records.listing import CellListing, Listing
 from bakeoff.records.outcome import CellDetail, Outcome
+from bakeoff.records.score import PASS_SCORE
 from bakeoff.records.validation import selected
+from bakeoff.store.boards import StoredBoard, roles_of
+from bakeoff.store.database import Database
+from bakeoff.store.outcomes import outcomes_of
 from bakeoff.store.runs import StoredRun
+from bakeoff.store.variants import current_variants
 
 
 def list_cells(
@@ -54,6 +61,31 @@ def list_cells(
 
     title = f"{run.board} · run {run.number}"
     return CellListing(title, details(), len(matched[:limit]), len(matched), run.pass_score)
+
+
+def list_outcomes(
+    db: Database,
+    board: StoredBoard,
+    *,
+    variants: Iterable[str] | None = None,
+    failures: bool = False,
+    limit: int | None = None,
+    **for_evals: object,
+) -> Listing:
+    """A live board's outcomes, with its roles', the latest first."""
+    if any(for_evals.values()):
+        raise InputError(f"{board.name!r} is a live board, whose outcomes share no cases.")
+    ids = [board.id, *(role.id for role in roles_of(db, board.name).values())]
+    known = [name for each in ids for name in current_variants(db, each)]
+    names = set(selected("variant", variants, known))
+    every = heapq.merge(
+        *(outcomes_of(db, each, newest_first=True) for each in ids), key=lambda o: -(o.at or 0)
+    )
+    wanted = (
+        o for o in every if o.variant in names and not (failures and (o.score or 0) >= PASS_SCORE)
+    )
+    columns = ["at", "variant", "score", "latency_ms", "rating", "error"]
+    return Listing("Outcomes", list(islice(wanted, limit)), columns, "No such outcomes.")
 
 
 def _differ(outcomes: Iterable[Outcome]) -> bool:

@@ -9,6 +9,7 @@ from bakeoff.records.listing import Listing
 from bakeoff.store.boards import all_boards, find_board
 from bakeoff.store.database import Database
 from bakeoff.store.runs import StoredRun, runs_of
+from bakeoff.store.tallies import tallies_of
 
 
 class RunLine(msgspec.Struct):
@@ -52,9 +53,14 @@ def list_boards(db: Database) -> Listing:
     lines: list[msgspec.Struct] = []
     for board in all_boards(db):
         written = datetime.fromtimestamp(int(board.written_at), UTC)
-        runs = runs_of(db, board.name)
-        variants, outcomes = len(runs[0].run.variants), runs[0].measured()
-        lines.append(BoardLine(board.name, board.kind, len(runs), variants, outcomes, written))
+        if runs := runs_of(db, board.name):
+            variants, outcomes = len(runs[0].run.variants), runs[0].measured()
+        else:
+            tallies = tallies_of(db, board.id).values()
+            variants, outcomes = len(tallies), sum(tally.score.n for tally in tallies)
+        lines.append(
+            BoardLine(board.name, board.kind, len(runs) or None, variants, outcomes, written)
+        )
     empty = "No boards yet. Start with `bakeoff init`, then `bakeoff run eval.py`."
     return Listing("Boards", lines, list(BoardLine.__struct_fields__), empty)
 

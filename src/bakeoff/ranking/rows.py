@@ -32,19 +32,24 @@ def row_of(entry: Entry, grid: Grid) -> Row:
     row = Row(
         variant=entry.name,
         outcomes=len(outcomes),
-        passed=int(grid.passed.sum()),
+        successes=int(grid.passed.sum()),
+        failures=measured - int(grid.passed.sum()),
         failed=sum(outcome.status == "failed" for outcome in outcomes),
         unmeasured=entry.reps * grid.measured.size - measured,
         cut_off=sum(outcome.cut_off for outcome in outcomes),
         dimensions=_dimensions(outcomes),
     )
     row.cases, row.score, row.score_low, row.score_high = estimate(grid.scores[0])
-    row.success_rate = row.passed / measured if measured else None
+    row.success_rate = row.successes / measured if measured else None
     passes = grid.passed[grid.measured == entry.reps]
     if entry.reps > 1 and passes.size:
         row.pass_at_k = float((passes > 0).mean())
         row.pass_hat_k = float((passes == entry.reps).mean())
     _add_usage(row, outcomes)
+    if measured and row.cost_usd is not None:
+        row.cost_usd_mean = row.cost_usd / measured
+    if measured and row.input_tokens is not None:
+        row.tokens_mean = (row.input_tokens + (row.output_tokens or 0)) / measured
     _add_latency(row, outcomes)
     served = {(o.asked_model, o.served_model) for o in outcomes if o.served_model}
     row.served_models = sorted({model for _, model in served})

@@ -1,7 +1,7 @@
 """Standings and head-to-head comparisons of a sheet."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -28,13 +28,17 @@ def rank_sheet(sheet: Sheet, by: str | None = None) -> Standings:
     return _ranked(sheet, by)[0]
 
 
-def compare_in(sheet: Sheet, a: str, b: str) -> Comparison:
-    entries = {entry.name: entry for entry in sheet.entries}
+def checked_pair(a: str, b: str, known: Collection[str], board: str) -> None:
     for name in (a, b):
-        if name not in entries:
-            raise unknown("variant", name, entries, sheet.board)
+        if name not in known:
+            raise unknown("variant", name, known, board)
     if a == b:
         raise InputError(f"Name two different variants, not {a!r} twice.")
+
+
+def compare_in(sheet: Sheet, a: str, b: str) -> Comparison:
+    entries = {entry.name: entry for entry in sheet.entries}
+    checked_pair(a, b, entries, sheet.board)
     standings, grid = _ranked(replace(sheet, entries=[entries[a], entries[b]]), None)
     order = [0, 1] if standings.rows[0].variant == a else [1, 0]
     scores = grid.scores[order]
@@ -67,7 +71,7 @@ def _ranked(sheet: Sheet, by: str | None) -> tuple[Standings, Grid]:
     for row, *places in zip(rows, ranks, result.rank_low, result.rank_high, strict=True):
         if row.score is not None:
             row.rank, row.rank_low, row.rank_high = places
-    _mark_frontier(rows, grid)
+    _mark_frontier(rows)
     standings = Standings(
         board=sheet.board,
         run=sheet.run,
@@ -89,12 +93,12 @@ def _standing(row: Row) -> tuple[float, float, str]:
     return score, math.inf if row.cost_usd is None else row.cost_usd, row.variant
 
 
-def _mark_frontier(rows: Sequence[Row], grid: Grid) -> None:
+def _mark_frontier(rows: Sequence[Row]) -> None:
     """By cost a measured cell, so that a variant cut short does not look cheap."""
     priced = [
-        (row, (round(row.cost_usd / cells, 15), round(row.score, 12)))
-        for row, cells in zip(rows, grid.measured.sum(1).tolist(), strict=True)
-        if row.cost_usd is not None and row.score is not None
+        (row, (round(row.cost_usd_mean, 15), round(row.score, 12)))
+        for row in rows
+        if row.cost_usd_mean is not None and row.score is not None
     ]
     for (row, _), is_on in zip(priced, frontier([point for _, point in priced]), strict=True):
         row.frontier = is_on

@@ -1,10 +1,12 @@
 """Results that are plain lists: runs, boards, the cells of a run, a dry run's plan."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
+from msgspec.structs import asdict
 
+from bakeoff.records.encoding import plain
 from bakeoff.records.model import Message
 from bakeoff.records.outcome import CellDetail
 from bakeoff.records.result import Shown
@@ -14,12 +16,23 @@ class Listing(Shown):
     """Rows of one type. A table shows the `columns`; JSON and CSV hold every field."""
 
     title: str
-    rows: list[msgspec.Struct]
+    rows: Sequence[msgspec.Struct]
     columns: list[str]
     empty: str
 
     def to_dict(self) -> dict[str, Any]:
-        return {self.title.lower(): msgspec.to_builtins(self.rows)}
+        return {self.title.lower(): [plain(asdict(row)) for row in self.rows]}
+
+
+class Item(Shown):
+    """One record. A table shows only the `text`, which a script can use as it is."""
+
+    text: str
+    record: Any
+
+    def to_dict(self) -> dict[str, Any]:
+        data: dict[str, Any] = msgspec.to_builtins(self.record)
+        return data
 
 
 class CellListing(Shown):

@@ -2,6 +2,7 @@
 
 from bakeoff.records.errors import InputError
 
+GENERIC = "generic"
 _LONGEST = 200
 
 
@@ -17,6 +18,13 @@ def checked_name(kind: str, name: object, forbidden: str = "") -> str:
         if mark in name:
             raise InputError(f"The {kind} {name!r} cannot contain {mark!r}.")
     return name
+
+
+def role_board_name(name: object) -> str:
+    """A board's name, or `board/role`. The empty role is the generic one."""
+    board, is_role, role = checked_name("board name", name).partition("/")
+    checked_board_name(board)
+    return f"{board}/{checked_name('role', role or GENERIC, forbidden='@/')}" if is_role else board
 
 
 def checked_board_name(name: object) -> str:

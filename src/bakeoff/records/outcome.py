@@ -31,6 +31,12 @@ class Outcome(msgspec.Struct, omit_defaults=True, gc=False):
     served_model: str | None = None
     dimensions: dict[str, float] | None = None
     error: str | None = None
+    # Only live outcomes have these. Their `case` is empty, and `at` is in seconds since 1970.
+    id: str | None = None
+    at: float | None = None
+    rating: int | None = None
+    session: str | None = None
+    tags: list[str] | dict[str, str] | None = None
 
 
 class Call(msgspec.Struct, omit_defaults=True, gc=False):

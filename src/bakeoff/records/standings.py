@@ -1,9 +1,10 @@
 """Ranked rows with their verdict, and two variants head to head."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
+from bakeoff.records.experiment import ExperimentStatus
 from bakeoff.records.result import Shown
 
 
@@ -19,7 +20,8 @@ class Row(msgspec.Struct, kw_only=True):
     score_high: float | None = None
     cases: int | None = None
     outcomes: int = 0
-    passed: int = 0
+    successes: int = 0
+    failures: int = 0
     failed: int = 0
     unmeasured: int = 0
     cut_off: int = 0
@@ -30,10 +32,12 @@ class Row(msgspec.Struct, kw_only=True):
     composite: float | None = None
     rating: float | None = None
     cost_usd: float | None = None
+    cost_usd_mean: float | None = None
     cost_is_lower_bound: bool = False
     frontier: bool | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
+    tokens_mean: float | None = None
     fresh_input_tokens: int | None = None
     cache_read_tokens: int | None = None
     cache_write_tokens: int | None = None
@@ -43,6 +47,8 @@ class Row(msgspec.Struct, kw_only=True):
     dimensions: dict[str, float] = {}
     served_models: list[str] = []
     substituted: bool = False
+    stars: int | None = None
+    provisional: bool = False
 
 
 class Verdict(msgspec.Struct):
@@ -79,6 +85,16 @@ class Standings(Shown, kw_only=True):
     by: str | None = None
     breakdown: list[Slice] = []
     notes: list[str] = []
+    experiment: ExperimentStatus | None = None
+    roles: dict[str, "Standings"] = {}
+
+    def to_dict(self) -> dict[str, Any]:
+        data = super().to_dict()
+        del data["roles"]
+        if not self.roles:
+            return data
+        roles = {role: standings.to_dict() for role, standings in self.roles.items()}
+        return (data if self.rows else {"board": self.board}) | {"roles": roles}
 
     @property
     def complete(self) -> bool:
@@ -87,7 +103,11 @@ class Standings(Shown, kw_only=True):
 
 
 class Comparison(Shown, kw_only=True):
-    """A against B. The difference is A minus B, on the `pairs` cases measured for both."""
+    """A against B. The difference is A minus B, on the `pairs` cases measured for both.
+
+    A live board has no pairs. Its `winners` name, for success, speed and cost, the variant that the
+    data shows to be ahead, or None.
+    """
 
     board: str
     a: str
@@ -99,5 +119,6 @@ class Comparison(Shown, kw_only=True):
     verdict: Verdict
     a_better: int | None = None
     b_better: int | None = None
+    winners: dict[str, str | None] = {}
     rows: list[Row]
     notes: list[str] = []

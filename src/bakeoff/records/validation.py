@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
 
@@ -28,11 +28,23 @@ def validated(data: Mapping[str, Any], kind: type[S], where: str = "", noun: str
     try:
         return msgspec.convert(data, kind, strict=False)
     except msgspec.ValidationError as error:
+        if any(hasattr(value, "tolist") for value in data.values()):  # NumPy's numbers
+            data = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in data.items()}
+            return validated(data, kind, where, noun)
         problem, _, path = str(error).partition(" - at `$.")
         name = path.removesuffix("`")
         if wanted := re.match(r"Expected `(\w+)[^`]*`(.*?)(, got .*)?$", problem):
             given = f", not {data[name]!r:.60}" if name in data else ""
             problem = f"must be {_WORDS.get(wanted[1], wanted[1])}{wanted[2]}{given}"
+        elif problem.startswith("Invalid enum value") and name in data:
+            hint = get_type_hints(kind)[name]
+            choices = [
+                c
+                for part in (hint, *get_args(hint))
+                if get_origin(part) is Literal
+                for c in get_args(part)
+            ]
+            problem = f"must be one of {', '.join(map(str, choices))}, not {data[name]!r:.60}"
         raise InputError(f"{where}{': ' if where else ''}{name} {problem}.".strip()) from None
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict
 
-from bakeoff.records.encoding import as_text, to_json
-from bakeoff.records.listing import CellListing
+from bakeoff.records.encoding import as_text, plain, to_json
+from bakeoff.records.listing import CellListing, Listing
 from bakeoff.records.outcome import Call, best_shot
 from bakeoff.records.result import Shown
 from bakeoff.records.standings import Comparison, Standings
@@ -36,18 +36,29 @@ def write_csv(result: Shown) -> Iterator[str]:
 def _records(result: Shown) -> Iterable[dict[str, Any]]:
     if isinstance(result, CellListing):
         return ({k: v for k, v in cell.items() if k != "calls"} for cell in _cell_records(result))
-    data = msgspec.to_builtins(result)
+    if isinstance(result, Listing):
+        return (plain(asdict(row)) for row in result.rows)
+    if isinstance(result, Standings):
+        return _standings_records(result)
+    data = result.to_dict()
     if isinstance(result, Comparison):
         del data["rows"], data["notes"]
         return [data | {"verdict": result.verdict.kind, "winner": result.verdict.variant}]
-    rows: list[dict[str, Any]] = data.get("breakdown") or data["rows"]
-    if isinstance(result, Standings) and not result.breakdown:
-        names = dict.fromkeys(name for row in result.rows for name in row.dimensions)
-        for row in rows:
-            dimensions = row.pop("dimensions")
-            row |= {f"dimension_{name}": dimensions.get(name) for name in names}
-            row["served_models"] = " ".join(row["served_models"])
+    rows: list[dict[str, Any]] = data.get("rows") or data.get("arms") or [data]
     return rows
+
+
+def _standings_records(standings: Standings) -> Iterator[dict[str, Any]]:
+    if standings.breakdown:
+        yield from map(asdict, standings.breakdown)
+        return
+    names = dict.fromkeys(name for row in standings.rows for name in row.dimensions)
+    for role, part in {"": standings, **standings.roles}.items():
+        for row in part.rows:
+            record = ({"role": role} if standings.roles else {}) | asdict(row)
+            del record["dimensions"]
+            record["served_models"] = " ".join(row.served_models)
+            yield record | {f"dimension_{name}": row.dimensions.get(name) for name in names}
 
 
 def _cell_records(listing: CellListing) -> Iterator[dict[str, Any]]:

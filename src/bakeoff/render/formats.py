@@ -4,15 +4,19 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from bakeoff.records.errors import unknown
-from bakeoff.records.listing import CellListing, Listing, Preview
+from bakeoff.records.experiment import ExperimentStatus
+from bakeoff.records.listing import CellListing, Item, Listing, Preview
 from bakeoff.records.result import Shown
 from bakeoff.records.standings import Comparison, Standings
-from bakeoff.render import data, html, listings, markdown, standings
+from bakeoff.render import data, html, listings, live, markdown, standings
 from bakeoff.render.blocks import Layout
+from bakeoff.render.text import printable
 
 _LAYOUTS: dict[type, Callable[[Any], Layout]] = {
     Standings: standings.lay_out_standings,
     Comparison: standings.lay_out_comparison,
+    ExperimentStatus: live.lay_out_experiment,
+    Item: listings.lay_out_item,
     Listing: listings.lay_out_listing,
     CellListing: listings.lay_out_cells,
     Preview: listings.lay_out_preview,
@@ -23,6 +27,8 @@ def render(result: Shown, format: str, width: int = 80, colour: bool = False) ->
     """The text in pieces, so that a long listing is never held whole."""
     layout = _LAYOUTS[type(result)](result)
     match format:
+        case "table" if isinstance(result, Item):
+            return iter([printable(result.text) + "\n"])
         case "table":
             from bakeoff.render.terminal import draw
 

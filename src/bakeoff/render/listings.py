@@ -5,10 +5,11 @@ from datetime import datetime
 from typing import Any
 
 from bakeoff.records.encoding import as_text
-from bakeoff.records.listing import CellListing, Listing, Preview
+from bakeoff.records.listing import CellListing, Item, Listing, Preview
 from bakeoff.records.model import Message
 from bakeoff.records.numbers import NONE, counted, dollars, duration
 from bakeoff.records.outcome import CellDetail, best_shot
+from bakeoff.records.times import as_datetime
 from bakeoff.render.blocks import Column, Layout, Line, Quote, Table, Tone, column
 
 _EXCERPT = 600
@@ -21,11 +22,19 @@ def lay_out_listing(listing: Listing) -> Layout:
     columns = []
     for name in listing.columns:
         values = [getattr(row, name) for row in listing.rows]
-        is_text = any(isinstance(value, str) for value in values)
+        if name == "at":
+            values = [as_datetime(v) if isinstance(v, float) else v for v in values]
+        is_text = any(isinstance(value, str | datetime) for value in values)
+        if all(value is None for value in values):
+            continue
         cells = [_cell(value)[: 8 if name == "commit" else None] for value in values]
         head = name.replace("_", " ").capitalize()
         columns.append(Column(head, cells, "name" if is_text else "number"))
     yield Table(columns)
+
+
+def lay_out_item(item: Item) -> Layout:
+    yield Line(item.text)
 
 
 def _cell(value: Any) -> str:

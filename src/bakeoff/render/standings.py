@@ -4,17 +4,16 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from bakeoff.records.numbers import NONE, amount, counted, dollars, duration, percent, points, span
-from bakeoff.records.standings import Comparison, Row, Slice, Standings, Verdict
-from bakeoff.render.blocks import Column, Layout, Line, Table, Tone, Whisker, column, informative
-
-_TONES: dict[str, Tone] = {"tie": "unsure", "incomplete": "bad", "leader": "title"}
-
-
-def verdict_line(verdict: Verdict) -> Line:
-    return Line(verdict.text, _TONES.get(verdict.kind, "good"))
+from bakeoff.records.standings import Comparison, Row, Slice, Standings
+from bakeoff.render import live
+from bakeoff.render.blocks import Column, Layout, Line, Table, column, informative
+from bakeoff.render.parts import verdict_line, whiskers
 
 
 def lay_out_standings(standings: Standings) -> Layout:
+    if standings.cases is None:
+        yield from live.lay_out_live(standings)
+        return
     rows = standings.rows
     yield Line(" · ".join(_title(standings)), "title")
     yield verdict_line(standings.verdict)
@@ -36,8 +35,11 @@ def lay_out_comparison(comparison: Comparison) -> Layout:
     rows, pairs = comparison.rows, comparison.pairs
     yield Line(f"{comparison.board} · {comparison.a} against {comparison.b}", "title")
     yield verdict_line(comparison.verdict)
-    measures = [*_scores(rows)[:2], *_counts(rows, None), *_dimensions(rows), *_usage(rows)]
-    measures = [measure for measure in measures if measure.head != "Frontier"]
+    if pairs is None:
+        measures = [*live.quality(rows), *live.usage(rows)]
+    else:
+        measures = [*_scores(rows), *_counts(rows, None), *_dimensions(rows), *_usage(rows)]
+    measures = [measure for measure in measures if measure.head not in ("", "Frontier")]
     sides = [
         Column(row.variant, [measure.cells[side] for measure in measures])
         for side, row in enumerate(rows)
@@ -47,6 +49,8 @@ def lay_out_comparison(comparison: Comparison) -> Layout:
     if comparison.difference is not None:
         low, high = points(comparison.difference_low), points(comparison.difference_high)
         lines.append(f"Difference: {points(comparison.difference)} points (95%: {low} to {high}).")
+    for quality, winner in comparison.winners.items():
+        lines.append(f"Winner for {quality}: {winner or 'none that the data shows'}.")
     if pairs:
         lines.append(
             f"Of {counted(pairs, 'case')}, {comparison.a} did better on {comparison.a_better:,} "
@@ -63,6 +67,8 @@ def _title(standings: Standings) -> Iterator[str]:
     if standings.cases:
         reps = f" × {standings.reps} reps" if standings.reps > 1 else ""
         yield counted(standings.cases, "case") + reps
+    if standings.rank_by != "score":
+        yield f"by {standings.rank_by}"
     if standings.shots > 1:
         yield f"best-of-{standings.shots}"
 
@@ -78,19 +84,6 @@ def _scores(rows: Sequence[Row] | Sequence[Slice]) -> list[Column]:
         Column("Score", [percent(row.score) for row in rows]),
         Column("95% interval", [span(r.score_low, r.score_high) for r in rows], tone="quiet"),
         Column("", whiskers([(r.score_low, r.score, r.score_high) for r in rows]), "picture"),
-    ]
-
-
-def whiskers(
-    estimates: Sequence[tuple[float | None, float | None, float | None]],
-) -> list[str | Whisker]:
-    """All on one scale, from the lowest bound to the highest."""
-    known = [value for estimate in estimates for value in estimate if value is not None]
-    least = min(known, default=0)
-    width = (max(known, default=0) - least) or 1
-    return [
-        "" if None in each else Whisker(*(((value or 0) - least) / width for value in each))
-        for each in estimates
     ]
 
 

@@ -12,10 +12,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bakeoff.stats.levels import Z
+
 Floats: TypeAlias = NDArray[np.float64]
 
-ALPHA = 0.05
-Z = 1.96
 _Z_POWER = NormalDist().inv_cdf(0.8)
 
 

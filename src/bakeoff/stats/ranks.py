@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bakeoff.stats.intervals import ALPHA, Floats, Sample, differences
+from bakeoff.stats.intervals import Floats, Sample, differences
+from bakeoff.stats.levels import ALPHA
 
 
 class Contest(NamedTuple):

@@ -18,23 +18,48 @@ class StoredBoard(NamedTuple):
 
 def all_boards(db: Database) -> list[StoredBoard]:
     """Every board, the one last written to first."""
-    rows = db.query("SELECT id, name, kind, written_at FROM boards ORDER BY written_at DESC")
-    return [StoredBoard(*row) for row in rows]
+    # Recording an outcome does not touch its board's row until the outcome is tallied.
+    rows = db.query(
+        "SELECT id, name, kind, written_at, (SELECT max(stored_at) FROM outcomes"
+        "  WHERE id > (SELECT outcome_id FROM tallied) AND board_id + 0 = boards.id)"
+        " FROM boards WHERE kind = 'live'"
+        " OR EXISTS (SELECT 1 FROM runs WHERE board_id = boards.id AND reset_id IS NULL)"
+    )
+    boards = [StoredBoard(i, name, kind, max(at, last or 0)) for i, name, kind, at, last in rows]
+    return sorted(boards, key=lambda board: -board.written_at)
+
+
+def board_named(db: Database, name: str) -> StoredBoard | None:
+    rows = db.query("SELECT id, name, kind, written_at FROM boards WHERE name = ?", (name,))
+    return StoredBoard(*rows[0]) if rows else None
+
+
+def roles_of(db: Database, name: str) -> dict[str, StoredBoard]:
+    # "0" follows "/", so this is every name that starts with the board's and a slash.
+    rows = db.query(
+        "SELECT id, name, kind, written_at FROM boards WHERE name > ? AND name < ? ORDER BY name",
+        (f"{name}/", f"{name}0"),
+    )
+    return {row[1].partition("/")[2]: StoredBoard(*row) for row in rows}
 
 
 def find_board(db: Database, name: str | None) -> StoredBoard:
     """The board of that name, or else the one last written to."""
+    if name and (named := board_named(db, name)):
+        return named
     boards = all_boards(db)
     if not boards:
         raise InputError(f"Nothing is stored in {db.path} yet. Start with `bakeoff run EVAL`.")
-    for board in boards:
-        if name in (None, board.name):
-            return board
+    if name is None:
+        return boards[0]
     raise unknown("board", name, [board.name for board in boards])
 
 
 def touch_board(db: Database, name: str, kind: Kind) -> int:
     """Note a write to the board, making it if it is new, and give its id."""
+    parent, is_role, _ = name.partition("/")
+    if is_role:
+        touch_board(db, parent, kind)
     [(board_id, stored_kind)] = db.query(
         "INSERT INTO boards (name, kind, written_at) VALUES (?, ?, ?)"
         " ON CONFLICT (name) DO UPDATE SET written_at = excluded.written_at RETURNING id, kind",

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self, TypeAlias
@@ -14,7 +14,8 @@ from bakeoff.store.schema import APPLICATION_ID, MIGRATIONS
 
 Location: TypeAlias = str | os.PathLike[str] | None
 
-_PATIENCE_S = 60.0
+MEMORY = ":memory:"
+PATIENCE_S = 60.0
 
 
 def store_path(location: Location = None) -> Path:
@@ -29,14 +30,22 @@ def store_path(location: Location = None) -> Path:
 class Database:
     """One connection to a store. Without `create`, a store that does not exist reads as empty."""
 
-    def __init__(self, location: Location = None, *, create: bool = False) -> None:
-        self.path = store_path(location)
+    def __init__(
+        self,
+        location: Location = None,
+        *,
+        create: bool = False,
+        patience: float = PATIENCE_S,
+        synchronous: str = "normal",
+    ) -> None:
+        self.path = Path(MEMORY) if location == MEMORY else store_path(location)
+        self._patience = patience
         try:
             if create:
                 _make_folder(self.path.parent)
             self._connection = sqlite3.connect(
                 self.path if create or self.path.exists() else ":memory:",
-                timeout=_PATIENCE_S,
+                timeout=patience,
                 isolation_level=None,
                 check_same_thread=False,
             )
@@ -44,7 +53,7 @@ class Database:
             raise self._explained(error) from error
         try:
             self._migrate()
-            self.query("PRAGMA synchronous = NORMAL")
+            self.query(f"PRAGMA synchronous = {synchronous}")
         except BaseException:
             self.close()
             raise
@@ -54,6 +63,17 @@ class Database:
             return self._connection.execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
             raise self._explained(error) from error
+
+    def insert(self, sql: str, parameters: Sequence[Any]) -> int | None:
+        """The id of the row that the statement added, or None if it added none."""
+        try:
+            cursor = self._connection.execute(sql, parameters)
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
+        return cursor.lastrowid if cursor.rowcount else None
+
+    def wait_for_locks(self, seconds: float) -> None:
+        self.query(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
 
     def stream(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Any]:
         """Rows one at a time, for results too large to hold."""
@@ -83,6 +103,10 @@ class Database:
         finally:
             if self._connection.in_transaction:
                 self._connection.rollback()
+
+    def attempt(self) -> AbstractContextManager[None]:
+        """For upkeep that may fail without harm, unless a transaction would fail with it."""
+        return nullcontext() if self._connection.in_transaction else suppress(StoreError)
 
     @contextmanager
     def claim(self, name: str, taken: str) -> Iterator[None]:
@@ -138,7 +162,7 @@ class Database:
 
     def _use_wal(self) -> None:
         # SQLite does not wait for a lock here, so processes that start together must take turns.
-        deadline = time.monotonic() + _PATIENCE_S
+        deadline = time.monotonic() + self._patience
         while True:
             try:
                 self.query("PRAGMA journal_mode = WAL")

@@ -42,4 +42,96 @@ MIGRATIONS: list[list[str]] = [
             PRIMARY KEY (run_id, case_id, variant, rep)
         )""",
     ],
+    [
+        "ALTER TABLE boards ADD COLUMN champion TEXT",
+        "ALTER TABLE boards ADD COLUMN experiment_id INTEGER",
+        "ALTER TABLE runs ADD COLUMN reset_id INTEGER",
+        # A row for each wording of a variant: a record belongs to the prompt that earned it.
+        """CREATE TABLE variants (
+            id INTEGER PRIMARY KEY,
+            board_id INTEGER NOT NULL REFERENCES boards,
+            name TEXT NOT NULL,
+            revision TEXT NOT NULL,
+            is_current INTEGER NOT NULL,
+            definition TEXT,
+            tally TEXT NOT NULL DEFAULT '{}',
+            UNIQUE (board_id, name, revision)
+        )""",
+        """CREATE TABLE outcomes (
+            id INTEGER PRIMARY KEY,
+            board_id INTEGER NOT NULL REFERENCES boards,
+            variant_id INTEGER NOT NULL REFERENCES variants,
+            uid TEXT NOT NULL,
+            alias TEXT,
+            at DOUBLE PRECISION NOT NULL,
+            stored_at DOUBLE PRECISION NOT NULL,
+            outcome TEXT NOT NULL,
+            UNIQUE (board_id, uid)
+        )""",
+        "CREATE UNIQUE INDEX outcome_aliases ON outcomes (board_id, alias) WHERE alias IS NOT NULL",
+        # Outcomes up to this id are in the variants' tallies.
+        "CREATE TABLE tallied (outcome_id INTEGER NOT NULL)",
+        "INSERT INTO tallied VALUES (0)",
+        """CREATE TABLE early_ratings (
+            uid TEXT PRIMARY KEY,
+            rating INTEGER NOT NULL
+        )""",
+        """CREATE TABLE experiments (
+            id INTEGER PRIMARY KEY,
+            board_id INTEGER NOT NULL REFERENCES boards,
+            terms TEXT NOT NULL,
+            arms TEXT NOT NULL,
+            odds TEXT,
+            progress TEXT NOT NULL
+        )""",
+        # `unit` is the first assignment of the same key, and null on that one itself.
+        """CREATE TABLE assignments (
+            id INTEGER PRIMARY KEY,
+            nonce TEXT NOT NULL,
+            board_id INTEGER NOT NULL REFERENCES boards,
+            variant_id INTEGER NOT NULL REFERENCES variants,
+            at DOUBLE PRECISION NOT NULL,
+            probability DOUBLE PRECISION NOT NULL,
+            key TEXT,
+            experiment_id INTEGER NOT NULL,
+            arm INTEGER,
+            odds TEXT,
+            unit INTEGER,
+            deadline DOUBLE PRECISION,
+            metric TEXT
+        )""",
+        """CREATE INDEX first_assignments ON assignments (board_id, experiment_id, key)
+            WHERE key IS NOT NULL AND unit IS NULL""",
+        """CREATE TABLE answers (
+            id INTEGER PRIMARY KEY,
+            unit INTEGER NOT NULL,
+            assignment_id INTEGER NOT NULL,
+            experiment_id INTEGER NOT NULL,
+            arm INTEGER NOT NULL,
+            value DOUBLE PRECISION NOT NULL,
+            UNIQUE (unit, assignment_id)
+        )""",
+        """CREATE TABLE events (
+            id INTEGER PRIMARY KEY,
+            board_id INTEGER NOT NULL REFERENCES boards,
+            event TEXT NOT NULL
+        )""",
+        """CREATE TABLE resets (
+            id INTEGER PRIMARY KEY,
+            board_id INTEGER NOT NULL REFERENCES boards,
+            experiment_id INTEGER
+        )""",
+        """CREATE TABLE reset_outcomes (
+            reset_id INTEGER NOT NULL REFERENCES resets,
+            id INTEGER NOT NULL,
+            board_id INTEGER NOT NULL,
+            variant_id INTEGER NOT NULL,
+            uid TEXT NOT NULL,
+            alias TEXT,
+            at DOUBLE PRECISION NOT NULL,
+            stored_at DOUBLE PRECISION NOT NULL,
+            outcome TEXT NOT NULL,
+            PRIMARY KEY (reset_id, id)
+        )""",
+    ],
 ]

@@ -1,0 +1,129 @@
+"""Live boards: one call at a time, beside bare SQLite"""
+
+import random
+import sqlite3
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import bakeoff
+from benchmarks.measuring import BAKEOFF, head, medians, process, row, seconds_each, taking_turns
+
+_NAMES = [f"profile-{number}" for number in range(8)]
+_INSERT = "INSERT INTO outcomes VALUES (?, ?, ?, ?, ?)"
+_GROUP_BY = (
+    "SELECT variant, count(*), avg(success), avg(latency), avg(input), avg(output)"
+    " FROM outcomes GROUP BY variant"
+)
+chance = random.Random(0)
+
+
+def _fields() -> dict[str, float]:
+    return {
+        "success": chance.random() < 0.7,
+        "latency_ms": chance.lognormvariate(7, 0.8),
+        "input_tokens": 1200,
+        "output_tokens": 300,
+    }
+
+
+class Subject:
+    """A board in an experiment that never ends, and a bare table for the same outcomes."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir()
+        self.store = folder / "store.db"
+        self.board = bakeoff.Board("bench", self.store, seed=0)
+        self.board.start_experiment(*_NAMES[:2], fraction=0.5, threshold=1e-6)
+        self.bare = sqlite3.connect(folder / "bare.db")
+        self.bare.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "CREATE TABLE outcomes (variant, success, latency, input, output)"
+        )
+
+    def insert(self) -> None:
+        self.bare.execute(_INSERT, (chance.choice(_NAMES), *_fields().values()))
+        self.bare.commit()
+
+    def record(self) -> None:
+        self.board.record(chance.choice(_NAMES), **_fields())
+
+    def route_and_record(self, keyed: bool = False) -> None:
+        key = f"user-{chance.randrange(100_000)}" if keyed else None
+        self.board.record(self.board.route(key), **_fields())
+
+    def fill(self, outcomes: int) -> None:
+        for _ in range(outcomes // 2):
+            self.record()
+            self.route_and_record()
+        rows = ((chance.choice(_NAMES), *_fields().values()) for _ in range(outcomes))
+        self.bare.executemany(_INSERT, rows)
+        self.bare.commit()
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        _writing(Subject(Path(name, "writing")))
+        small, large = Subject(Path(name, "small")), Subject(Path(name, "large"))
+        small.fill(10_000)
+        large.fill(1_000_000)
+        _reading(small, large)
+        _commands(small, large)
+
+
+def _writing(subject: Subject) -> None:
+    role = subject.board.role("backend")
+    role.register_starters()
+    calls: dict[str, Callable[[], object]] = {
+        "Bare insert and commit": subject.insert,
+        "`record`": subject.record,
+        "`route` + `record`, in an experiment": subject.route_and_record,
+        "The same, with keys": partial(subject.route_and_record, keyed=True),
+        "`route` + `record`, by Thompson sampling": lambda: role.record(role.route(), **_fields()),
+    }
+    took = taking_turns(calls, times=4000)
+    head("Call", "Time", "Against bare")
+    for title, seconds in took.items():
+        row(title, f"{seconds * 1e6:.0f} µs", f"{seconds / next(iter(took.values())):.1f}×")
+
+
+def _reading(small: Subject, large: Subject) -> None:
+    print()
+    head("Call", "10,000 outcomes", "1,000,000 outcomes", "Growth")
+    took = {}
+    for name in ("standings", "best", "experiment"):
+        calls = {"small": getattr(small.board, name), "large": getattr(large.board, name)}
+        few, took[name] = taking_turns(calls, times=200).values()
+        row(
+            f"`{name}`",
+            f"{few * 1e3:.2f} ms",
+            f"{took[name] * 1e3:.2f} ms",
+            f"{took[name] / few:.1f}×",
+        )
+    few, many = (seconds_each(partial(_grouped, subject)) for subject in (small, large))
+    row("A plain GROUP BY", f"{few * 1e3:.1f} ms", f"{many * 1e3:.0f} ms", f"{many / few:.0f}×")
+    print(
+        f"\nAt 1,000,000, `standings` is {many / took['standings']:.0f}× faster than that.\n"
+    )
+
+
+def _grouped(subject: Subject) -> None:
+    subject.bare.execute(_GROUP_BY).fetchall()
+
+
+def _commands(small: Subject, large: Subject) -> None:
+    head("Whole command", "10,000 outcomes", "1,000,000 outcomes")
+    for command in (
+        "record bench profile-0 --success",
+        "route bench",
+        "show bench",
+        "show bench --since 1d",
+        "experiment status bench",
+        "cases bench",
+    ):
+        jobs = {
+            str(s.store): partial(process, [BAKEOFF, *command.split(), "--store", s.store])
+            for s in (small, large)
+        }
+        row(f"`{command}`", *(f"{each.seconds:.2f} s" for each in medians(jobs).values()))

@@ -1,0 +1,114 @@
+"""`bakeoff experiment`: A/B tests on a live board."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bakeoff.cli.common import open_board, results
+
+if TYPE_CHECKING:
+    from bakeoff.records.experiment import Event
+    from bakeoff.records.result import Shown
+
+_board = click.argument("board")
+
+
+@click.group()
+def experiment() -> None:
+    """A/B test challengers on live traffic, and promote one."""
+
+
+@experiment.command()
+@_board
+@click.option("--control", metavar="VARIANT", help="[default: the champion]")
+@click.option(
+    "--challenger", "challengers", multiple=True, metavar="VARIANT", help="May be repeated."
+)
+@click.option("--from-eval", metavar="SOURCE", help="Enter an eval's winner, or its --challenger.")
+@click.option("--fraction", type=float, help="The challengers' share of traffic.  [default: 0.1]")
+@click.option("--min-samples", type=int, help="Observations an arm, to promote.  [default: 50]")
+@click.option("--threshold", type=float, help="The lift worth switching for.  [default: 0.1]")
+@click.option("--window", metavar="TIME", help="How long to wait for an outcome.  [default: 1h]")
+@click.option("--missing", type=float, help="What no outcome counts as.  [default: 0]")
+@click.option("--metric", type=click.Choice(["success", "rating"]))
+@click.option("--ramp/--no-ramp", default=None, help="Raise the share from 10% to 25% to 50%.")
+@click.option("--auto-promote/--no-auto-promote", default=None, help="Promote on the verdict.")
+@click.option("--replace", is_flag=True, help="Discard a running test that has other settings.")
+@click.option("--restart", is_flag=True, help="Start afresh, even with the same settings.")
+@results
+def start(
+    board: str,
+    store: str | None,
+    challengers: tuple[str, ...],
+    from_eval: str | None,
+    **options: Any,
+) -> "Shown":
+    """Start an experiment. Repeating the command changes nothing."""
+    live = open_board(board, store, new=True)
+    if from_eval:
+        named: tuple[str | None, ...] = challengers or (None,)
+        challengers = tuple(live.register_from_eval(from_eval, name).id for name in named)
+    live.start_experiment(challengers=challengers, wait=True, **options)
+    return live.experiment()
+
+
+@experiment.command()
+@click.argument("board", required=False)
+@results
+def status(board: str | None, store: str | None) -> "Shown":
+    """Show the verdict, the evidence and each arm."""
+    return open_board(board, store).experiment()
+
+
+@experiment.command()
+@_board
+@click.argument("share", type=float)
+@results
+def fraction(board: str, share: float, store: str | None) -> "Shown":
+    """Change the challengers' share of new traffic."""
+    live = open_board(board, store)
+    live.set_fraction(share)
+    return live.experiment()
+
+
+@experiment.command()
+@_board
+@results
+def stop(board: str, store: str | None) -> "Shown":
+    """End the experiment, and keep the champion."""
+    return _told(open_board(board, store).stop_experiment())
+
+
+@experiment.command()
+@_board
+@click.argument("variant", required=False)
+@click.option("--force", is_flag=True, help="Even against the test's advice.")
+@results
+def promote(board: str, variant: str | None, force: bool, store: str | None) -> "Shown":
+    """Give a challenger all traffic."""
+    return _told(open_board(board, store).promote(variant, force=force))
+
+
+@experiment.command()
+@_board
+@results
+def rollback(board: str, store: str | None) -> "Shown":
+    """Undo the latest promotion."""
+    return _told(open_board(board, store).rollback())
+
+
+@experiment.command()
+@click.argument("board", required=False)
+@results
+def history(board: str | None, store: str | None) -> "Shown":
+    """List starts, verdicts, promotions and rollbacks. JSON has each one's evidence."""
+    from bakeoff.records.listing import Listing
+
+    events = open_board(board, store).history()
+    return Listing("History", events, ["at", "kind", "text"], "Nothing has happened yet.")
+
+
+def _told(event: "Event") -> "Shown":
+    from bakeoff.records.listing import Item
+
+    return Item(event.text, event)

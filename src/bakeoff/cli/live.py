@@ -1,0 +1,70 @@
+"""Commands for an app in any language: route, record and rate."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bakeoff.cli.common import open_board, results, store_option
+
+if TYPE_CHECKING:
+    from bakeoff.records.result import Shown
+
+_RATINGS = {"-1": -1, "0": 0, "1": 1, "+1": 1, "down": -1, "up": 1}
+_rating = click.Choice(list(_RATINGS))
+
+
+@click.command()
+@click.argument("board")
+@click.option("--key", help="Keeps its variant: a user's or a session's id.")
+@click.option("--policy", type=click.Choice(["thompson", "wilson", "champion"]))
+@results
+def route(board: str, store: str | None, **options: Any) -> "Shown":
+    """Choose the variant for a request.
+
+    Prints the assignment's id and the variant; --format json adds the prompt and the model.
+    """
+    from bakeoff.records.listing import Item
+
+    assignment = open_board(board, store, new=True).route(**options)
+    return Item(f"{assignment.id} {assignment.variant}", assignment)
+
+
+@click.command()
+@click.argument("board")
+@click.argument("variant", required=False)
+@click.option("--assignment", metavar="ID", help="From `bakeoff route`, in place of VARIANT.")
+@click.option("--success/--failure", default=None)
+@click.option("--score", type=float, help="From 0 to 1, in place of --success.")
+@click.option("--error", metavar="TEXT", help="It crashed: a failure, with this cause.")
+@click.option("--latency-ms", type=float)
+@click.option("--input-tokens", type=int)
+@click.option("--output-tokens", type=int)
+@click.option("--cost-usd", type=float)
+@click.option("--rating", type=_rating)
+@click.option("--session", metavar="KEY")
+@click.option("--tag", "tags", multiple=True, help="May be repeated.")
+@click.option("--at", metavar="TIME", help="An ISO date and time.  [default: now]")
+@click.option("--id", help="Makes sending this again harmless.")
+@results
+def record(
+    board: str, store: str | None, rating: str | None, tags: tuple[str, ...], **fields: Any
+) -> "Shown":
+    """Store how a variant did, and print the outcome's id."""
+    from bakeoff.records.listing import Item
+
+    fields |= {"rating": _RATINGS.get(rating or ""), "tags": list(tags) or None}
+    uid = open_board(board, store, new=True).record(**fields)
+    return Item(uid, {"id": uid})
+
+
+@click.command(context_settings={"ignore_unknown_options": True})  # so that -1 is not a flag
+@click.argument("board")
+@click.argument("id")
+@click.argument("rating", type=_rating)
+@store_option
+def rate(board: str, id: str, rating: str, store: str | None) -> None:
+    """Rate an outcome or an assignment."""
+    open_board(board, store, new=True).rate(id, _RATINGS[rating])
+
+
+COMMANDS = [route, record, rate]

@@ -1,0 +1,105 @@
+"""`bakeoff prompts`: the variants of a board and its roles."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bakeoff.cli.common import names_option, open_board, results
+
+if TYPE_CHECKING:
+    from bakeoff.live.board import Board
+    from bakeoff.records.live import LiveVariant
+    from bakeoff.records.result import Shown
+
+_board = click.argument("board")
+_role = click.option("--role", help="The same as writing BOARD/ROLE.")
+
+
+@click.group()
+def prompts() -> None:
+    """Register prompts by role, and pick the best."""
+
+
+@prompts.command()
+@_board
+@click.argument("id", required=False)
+@_role
+@click.option("--name", default="", help="A name for people.")
+@click.option("--prompt", default="", help="The system prompt.  [default: the role's default]")
+@click.option("--prompt-file", type=click.Path(path_type=Path), help="A file that holds it.")
+@click.option("--model", help="The model to use with it.")
+@click.option("--default", is_flag=True, help="Make it the role's default.")
+@click.option("--from-eval", metavar="SOURCE", help="Take an eval's winner, with prompt and model.")
+@click.option("--variant", help="With --from-eval: this variant, in place of the winner.")
+@click.option("--starters", is_flag=True, help="Add four starter prompts, in place of ID.")
+@results
+def add(
+    board: str,
+    role: str | None,
+    store: str | None,
+    id: str | None,
+    prompt_file: Path | None,
+    from_eval: str | None,
+    variant: str | None,
+    starters: bool,
+    **fields: Any,
+) -> "Shown":
+    """Add or edit a prompt. An edit starts a fresh record."""
+    from bakeoff.readers.files import read_text
+
+    is_own = prompt_file or any(fields.values()) or not (from_eval or starters)
+    if sum(map(bool, (is_own, from_eval, starters))) > 1 or (variant and not from_eval):
+        raise click.UsageError("Give a prompt of your own, --from-eval or --starters: one of them.")
+    live = _open(board, role, store, new=True)
+    if starters:
+        return _listed(live.register_starters())
+    if from_eval:
+        return _listed([live.register_from_eval(from_eval, variant, id=id)])
+    if id is None or (prompt_file and fields["prompt"]):
+        raise click.UsageError("Give an ID, and at most one of --prompt and --prompt-file.")
+    if prompt_file:
+        fields["prompt"] = read_text(prompt_file)
+    return _listed([live.register(id, **fields)])
+
+
+@prompts.command("list")
+@_board
+@click.argument("id", required=False)
+@_role
+@results
+def list_(board: str, id: str | None, role: str | None, store: str | None) -> "Shown":
+    """List a board's prompts, or look one up by ID in any role."""
+    live = _open(board, role, store)
+    return _listed([live.variant(id)] if id else live.variants())
+
+
+@prompts.command()
+@_board
+@_role
+@names_option("--tried", "For a retry: the best apart from these.")
+@results
+def best(board: str, role: str | None, tried: tuple[str, ...] | None, store: str | None) -> "Shown":
+    """Print the best prompt's id; --format json adds its text."""
+    from bakeoff.records.errors import InputError
+    from bakeoff.records.listing import Item
+    from bakeoff.records.validation import listed
+
+    live = _open(board, role, store)
+    variant = live.next_best(*listed(tried or (), (each.id for each in live.variants())))
+    if variant is None:
+        raise InputError(f"Every variant of {live.name} has been tried.")
+    return Item(variant.id, variant)
+
+
+def _open(board: str, role: str | None, store: str | None, new: bool = False) -> "Board":
+    return open_board(board if role is None else f"{board}/{role}", store, new)
+
+
+def _listed(variants: "list[LiveVariant]") -> "Shown":
+    from bakeoff.records.listing import Listing
+
+    columns = ["id", "role", "default", "model", "prompt"]
+    return Listing(
+        "Prompts", variants, columns, "No prompts yet. Add one with `bakeoff prompts add`."
+    )

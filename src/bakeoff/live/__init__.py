@@ -1,0 +1,1 @@
+"""Live boards: record, route, test and promote."""

@@ -1,0 +1,51 @@
+"""Variants that share no cases, compared as independent samples."""
+
+import math
+from typing import NamedTuple
+
+from bakeoff.stats.levels import Z
+
+_Z_ONE_SIDED = 1.645
+
+
+class Moments(NamedTuple):
+    n: int
+    total: float
+    squares: float
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.n
+
+
+def wilson_bound(total: float, n: int) -> float:
+    """The one-sided 95% lower bound of a rate; 0 for what is untried."""
+    if not total:
+        return 0.0
+    rate, z = total / n, _Z_ONE_SIDED
+    spread = z * math.sqrt(rate * (1 - rate) / n + z**2 / (4 * n**2))
+    return (rate + z**2 / (2 * n) - spread) / (1 + z**2 / n)
+
+
+def score_gap_interval(a: Moments, b: Moments) -> tuple[float, float]:
+    """For A minus B, with a 0 and a 1 added to each (Agresti-Caffo, when scores are 0 or 1)."""
+    centre = variance = 0.0
+    for sign, sample in ((1, a), (-1, b)):
+        n = sample.n + 2
+        mean = (sample.total + 1) / n
+        centre += sign * mean
+        variance += ((sample.squares + 1) / n - mean**2) / n
+    half = Z * math.sqrt(variance)
+    return max(centre - half, -1), min(centre + half, 1)
+
+
+def means_differ(a: Moments, b: Moments) -> bool:
+    """Welch's test at the 5% level, for at least ten values each."""
+    errors = [max(s.squares / s.n - s.mean**2, 0) / (s.n - 1) for s in (a, b)]
+    gap = abs(a.mean - b.mean)
+    if gap <= 1e-9 * max(a.mean, b.mean) or not sum(errors):
+        return gap > 1e-9 * max(a.mean, b.mean)
+    freedom = sum(errors) ** 2 / (errors[0] ** 2 / (a.n - 1) + errors[1] ** 2 / (b.n - 1))
+    # Student's quantile by its series, within 0.1% from 9 degrees of freedom.
+    t = Z + (Z**3 + Z) / (4 * freedom) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * freedom**2)
+    return gap > t * math.sqrt(sum(errors))
