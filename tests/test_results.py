@@ -138,7 +138,7 @@ def test_runs_never_pool(standings, cli):
     assert bakeoff.show("quiz@previous") == bakeoff.show("quiz@1") == standings
     across = bakeoff.compare("quiz@1/good", "quiz@2/good", "quiz@1", "quiz@2")
     assert (across.pairs, across.difference) == (30, pytest.approx(19 / 30))
-    assert "30 cases that all sources share" in across.notes[0]
+    assert "30 of 40 that all share" in across.notes[0]
     runs = json.loads(cli("runs", "--format", "json").stdout)["runs"]
     assert [(run["run"], run["cells"]) for run in runs] == [(2, 30), (1, 240)]
     assert "quiz" in cli("boards").stdout

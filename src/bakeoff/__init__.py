@@ -17,8 +17,10 @@ if TYPE_CHECKING:
     from bakeoff.evals.loading import load_eval as load_eval
     from bakeoff.evals.runner import Runner as Runner
     from bakeoff.live.board import Board as Board
-    from bakeoff.ranking.sources import compare as compare
-    from bakeoff.ranking.sources import show as show
+    from bakeoff.ranking.questions import compare as compare
+    from bakeoff.ranking.questions import gate as gate
+    from bakeoff.ranking.questions import race as race
+    from bakeoff.ranking.questions import show as show
     from bakeoff.ranking.standings import rank as rank
     from bakeoff.records.errors import BakeoffError as BakeoffError
     from bakeoff.records.errors import InputError as InputError
@@ -45,7 +47,7 @@ _EXPORTS = {
     "evals.loading": "load_eval",
     "evals.runner": "Runner",
     "live.board": "Board",
-    "ranking.sources": "compare show",
+    "ranking.questions": "compare gate race show",
     "ranking.standings": "rank",
     "records.errors": "BakeoffError InputError Outage StoreError",
     "records.experiment": "ExperimentStatus",

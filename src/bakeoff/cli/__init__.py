@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from bakeoff import __version__
-from bakeoff.cli import evals, experiments, live, managing, prompts, results
+from bakeoff.cli import evals, experiments, gate, live, managing, prompts, results
 from bakeoff.cli.common import BAD_INPUT, INTERRUPTED, say
 
 
@@ -56,6 +56,7 @@ _PLUMBING = ("bakeoff", "click", "asyncio", "contextlib")
     commands=[
         *evals.COMMANDS,
         *results.COMMANDS,
+        gate.gate,
         *managing.COMMANDS,
         *live.COMMANDS,
         experiments.experiment,
@@ -69,7 +70,7 @@ def cli() -> None:
 
     Start with `bakeoff init`, then `bakeoff run eval.py`.
 
-    Exit codes: 0 done, 2 bad usage or input, 3 incomplete, 130 interrupted.
+    Exit codes: 0 done, 1 a gate failed, 2 bad usage or input, 3 incomplete, 130 interrupted.
     """
 
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -11,6 +11,7 @@ import click
 
 if TYPE_CHECKING:
     from bakeoff.live.board import Board
+    from bakeoff.records.choices import Choices
     from bakeoff.records.result import Shown
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -48,6 +49,39 @@ def names_option(flag: str, help: str) -> Callable[[F], F]:
     )
 
 
+_READING = {
+    "metric": "Which metric or scorer of a file to rank.",
+    "task": "Which of a file's tasks to read.",
+    "filter": "Which of an lm-evaluation-harness task's filters to read.",
+    "variant-column": "A table's column of variants.",
+    "case-column": "A table's column of case ids.",
+    "score-column": "A table's column of scores.",
+}
+
+
+def reading_options(command: F) -> F:
+    for flag, help in reversed(_READING.items()):
+        command = click.option(f"--{flag}", metavar="NAME", help=help)(command)
+    return command
+
+
+def choices_among(options: dict[str, Any]) -> "Choices":
+    """Take the reading options out of a command's."""
+    from bakeoff.records.choices import Choices
+
+    return Choices(**{name: options.pop(name) for name in Choices.__struct_fields__})
+
+
+def write(path: Path, pieces: Iterable[str]) -> None:
+    from bakeoff.records.errors import InputError
+
+    try:
+        with path.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(pieces)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
 def results(command: Callable[..., "Shown"]) -> Callable[..., None]:
     """Give a command --store, --format and --output, and print what it returns."""
 
@@ -75,14 +109,13 @@ def open_board(name: str | None, store: str | None, new: bool = False) -> "Board
     return Board(name, store)
 
 
-def format_for(format: str | None, output: Path | None) -> str:
-    return format or _SUFFIXES.get(output.suffix.lower() if output else "", "table")
+def format_for(format: str | None, output: Path | None, usual: str = "table") -> str:
+    return format or _SUFFIXES.get(output.suffix.lower() if output else "", usual)
 
 
 def emit(result: "Shown", format: str | None, output: Path | None) -> None:
     import shutil
 
-    from bakeoff.records.errors import InputError
     from bakeoff.render.formats import render
 
     format = format_for(format, output)
@@ -91,11 +124,7 @@ def emit(result: "Shown", format: str | None, output: Path | None) -> None:
         sys.stdout.writelines(render(result, format, shutil.get_terminal_size().columns, colour))
         sys.stdout.flush()
         return
-    try:
-        with output.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(render(result, format))
-    except OSError as error:
-        raise InputError(f"Cannot write {output}: {error.strerror}.") from error
+    write(output, render(result, format))
 
 
 def say(text: str) -> None:

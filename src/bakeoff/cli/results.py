@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bakeoff.cli.common import emit, format_for, names_option, output_options, results, store_option
+from bakeoff.cli.common import (
+    choices_among,
+    emit,
+    format_for,
+    names_option,
+    output_options,
+    reading_options,
+    results,
+    store_option,
+)
 
 if TYPE_CHECKING:
     from bakeoff.records.result import Shown
@@ -23,15 +32,17 @@ _since = click.option(
 @click.option("--rank-by", type=click.Choice(["composite", "score", "wilson", "cost", "latency"]))
 @_since
 @click.option("--top-k", type=click.IntRange(min=1), metavar="K", help="Only the first K rows.")
+@reading_options
 @results
 def show(sources: tuple[str, ...], **options: Any) -> "Shown":
     """Print standings.
 
-    A SOURCE is BOARD, BOARD@RUN, BOARD@previous or a file. By default: the board last written to.
+    A SOURCE is BOARD, BOARD@RUN, BOARD@previous, a file or a folder. With none, it is the
+    board last written to.
     """
-    from bakeoff.ranking import sources as boards
+    from bakeoff.ranking import questions
 
-    return boards.show(*sources, **options)
+    return questions.show(*sources, **options)
 
 
 @click.command()
@@ -39,16 +50,17 @@ def show(sources: tuple[str, ...], **options: Any) -> "Shown":
 @click.argument("b")
 @_sources
 @_since
+@reading_options
 @results
 def compare(a: str, b: str, sources: tuple[str, ...], **options: Any) -> "Shown":
     """Set variant A against variant B."""
-    from bakeoff.ranking import sources as boards
+    from bakeoff.ranking import questions
 
-    return boards.compare(a, b, *sources, **options)
+    return questions.compare(a, b, *sources, **options)
 
 
 @click.command()
-@click.argument("source", required=False)
+@_sources
 @click.option("--failures", is_flag=True, help="Only the cells that did not pass.")
 @click.option("--disagree", nargs=2, metavar="A B", help="Only where A and B score differently.")
 @names_option("--variants", "Only these variants.")
@@ -60,10 +72,11 @@ def compare(a: str, b: str, sources: tuple[str, ...], **options: Any) -> "Shown"
     help=f"At most N cases; 0 for all.  [default: {_CASES_FOR_READING}; all in json and csv]",
 )
 @click.option("--full", is_flag=True, help="Show long text whole, and models' reasoning.")
+@reading_options
 @store_option
 @output_options
 def cases(
-    source: str | None,
+    sources: tuple[str, ...],
     limit: int | None,
     full: bool,
     store: str | None,
@@ -76,16 +89,15 @@ def cases(
     On a live board, list the latest outcomes.
     """
     from bakeoff.ranking.cells import list_cells, list_outcomes
-    from bakeoff.ranking.sources import live_board, opened
-    from bakeoff.store.runs import run_named
+    from bakeoff.ranking.sources import Live, opened
 
     if limit is None and format_for(format, output) not in ("json", "csv"):
         limit = _CASES_FOR_READING
-    with opened([source] if source else [], store) as (db, names):
-        if board := live_board(db, names):
-            emit(list_outcomes(db, board, limit=limit or None, **filters), format, output)
+    with opened(sources, store, choices_among(filters)) as found:
+        if isinstance(found, Live):
+            emit(list_outcomes(*found, limit=limit or None, **filters), format, output)
             return
-        listing = list_cells(run_named(db, names[0]), limit=limit or None, **filters)
+        listing = list_cells(found, limit=limit or None, **filters)
         listing.full = full
         emit(listing, format, output)
 
@@ -113,4 +125,17 @@ def boards(store: str | None) -> "Shown":
         return list_boards(db)
 
 
-COMMANDS = [show, compare, cases, runs, boards]
+@click.command()
+@_sources
+@click.option("--epsilon", type=float, default=0.01, show_default=True, help="The margin.")
+@click.option("--seed", type=int, default=0, show_default=True, help="Decides the cases' order.")
+@reading_options
+@results
+def race(sources: tuple[str, ...], **options: Any) -> "Shown":
+    """Replay a race on full results, to see what it would save."""
+    from bakeoff.ranking import questions
+
+    return questions.race(*sources, **options)
+
+
+COMMANDS = [show, compare, cases, race, runs, boards]

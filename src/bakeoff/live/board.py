@@ -128,21 +128,23 @@ class Board:
     ) -> Standings:
         """`since` is a time, a timedelta, or text such as `7d`."""
         from bakeoff.ranking.live import live_standings
-        from bakeoff.ranking.sources import standings_in
+        from bakeoff.ranking.questions import standings_in
+        from bakeoff.ranking.sources import stored
 
         view = validated({"rank_by": rank_by, "since": since, "top_k": top_k}, View)
         place, now = self._place, self._place.link.now()
         with place.reading() as (db, board_id):
             if board_id or board_named(db, self.name):
-                return standings_in(db, [self.name], view, place.settings, now)
+                return standings_in(stored(db, [self.name]), view, place.settings, now)
             return live_standings(db, StoredBoard(0, self.name, "live", 0), place.settings, now)
 
     def compare(self, a: str, b: str, *, since: Any = None) -> Comparison:
-        from bakeoff.ranking.sources import comparison_in
+        from bakeoff.ranking.questions import comparison_in
+        from bakeoff.ranking.sources import stored
 
         place = self._place
         with place.reading() as (db, _):
-            return comparison_in(db, [self.name], a, b, since, place.settings, place.link.now())
+            return comparison_in(stored(db, [self.name]), a, b, since, place.settings, place.link.now())
 
     def outcomes(
         self, variant: str | None = None, *, since: Any = None, limit: int | None = None

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from bakeoff.ranking.grid import Grid
 from bakeoff.ranking.rows import estimate
-from bakeoff.ranking.sheets import Sheet
 from bakeoff.records.encoding import as_text
 from bakeoff.records.errors import unknown
 from bakeoff.records.fields import Fields
+from bakeoff.records.sheet import Sheet
 from bakeoff.records.standings import Row, Slice
 
 
@@ -29,7 +29,7 @@ def breakdown(sheet: Sheet, rows: Sequence[Row], grid: Grid, by: str) -> list[Sl
         raise unknown("case field", by, names, sheet.board)
     scores = grid.scores
     return [
-        Slice(value, row.variant, *estimate(scores[place, columns]))
+        Slice(value, row.variant, *estimate(scores[place, columns], sheet.bounded))
         for value, columns in sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))
         for place, row in enumerate(rows)
     ]

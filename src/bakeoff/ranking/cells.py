@@ -1,26 +1,28 @@
 """Picking the cells behind some standings: all, the failures, or the disagreements."""
 
 import heapq
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
-import msgspec
+import numpy as np
+from msgspec.structs import replace
 
+from bakeoff.ranking.grid import grid_of
+from bakeoff.ranking.sheets import label_of
 from bakeoff.records.errors import InputError
 from bakeoff.records.listing import CellListing, Listing
-from bakeoff.records.outcome import CellDetail, Outcome
+from bakeoff.records.outcome import Outcome
 from bakeoff.records.score import PASS_SCORE
+from bakeoff.records.sheet import Sheet
 from bakeoff.records.validation import selected
 from bakeoff.store.boards import StoredBoard, roles_of
 from bakeoff.store.database import Database
 from bakeoff.store.outcomes import outcomes_of
-from bakeoff.store.runs import StoredRun
 from bakeoff.store.variants import current_variants
 
 
 def list_cells(
-    stored: StoredRun,
+    sheet: Sheet,
     *,
     variants: Iterable[str] | None = None,
     cases: Iterable[str] | None = None,
@@ -30,37 +32,34 @@ def list_cells(
 ) -> CellListing:
     """`failures` are the cells that did not pass, for any reason. Two variants `disagree` on a
     case that was measured for both, with different mean scores."""
-    run = stored.run
-    prompts = {variant.name: variant.prompt for variant in run.variants}
-    names = selected("variant", disagree or variants, prompts)
+    entries = {entry.name: entry for entry in sheet.entries}
+    names = selected("variant", disagree or variants, entries)
     if disagree and len(names) != 2:
         raise InputError("--disagree takes two different variants.")
-    order = {name: place for place, name in enumerate(names)}
-    by_case: dict[str, list[Outcome]] = defaultdict(list)
-    for outcome in stored.outcomes():
-        if outcome.variant in order:
-            by_case[outcome.case].append(outcome)
-    matched = []
-    for case in selected("case", cases, stored.case_ids()):
-        outcomes = sorted(by_case[case], key=lambda o: (order[o.variant], o.rep))
-        if disagree and not _differ(outcomes):
-            continue
-        if failures:
-            outcomes = [o for o in outcomes if (o.score or 0) < run.pass_score]
-        if outcomes:
-            matched.append(outcomes)
-
-    def details() -> Iterator[list[CellDetail]]:
-        for outcomes in matched[:limit]:
-            case = stored.case(outcomes[0].case)
-            fields, messages = msgspec.json.decode(case.fields), msgspec.json.decode(case.prompts)
-            yield [
-                CellDetail(o, fields, messages.get(prompts[o.variant]), stored.calls(o))
-                for o in outcomes
-            ]
-
-    title = f"{run.board} · run {run.number}"
-    return CellListing(title, details(), len(matched[:limit]), len(matched), run.pass_score)
+    sheet = replace(sheet, entries=[entries[name] for name in names])
+    wanted = set(selected("case", cases, sheet.cases))
+    is_matched = np.array([case in wanted for case in sheet.cases], np.bool_)
+    if disagree:
+        first, second = grid_of(sheet).scores
+        is_matched &= np.abs(first - second) > 1e-12
+    has_cell = np.zeros_like(is_matched)
+    for entry in sheet.entries:
+        ran = slice(None if entry.outcomes is None else len(entry.outcomes))
+        has_cell[entry.case[ran][~entry.passes[ran]] if failures else entry.case[ran]] = True
+    matched = np.flatnonzero(is_matched & has_cell)
+    shown = matched[:limit]
+    ids = [sheet.cases[place] for place in shown.tolist()]
+    places = np.full(len(sheet.cases), -1)
+    places[shown] = np.arange(len(ids))
+    by_case: dict[str, list[Outcome]] = {case: [] for case in ids}
+    for entry in (each.moved(places) for each in sheet.entries):
+        cells = zip(entry.each_outcome(ids), entry.passes.tolist(), strict=False)
+        for outcome, passed in sorted(cells, key=lambda cell: cell[0].rep):
+            if not (failures and passed):
+                by_case[outcome.case].append(outcome)
+    details = ([sheet.detail(outcome) for outcome in own] for own in by_case.values())
+    pass_score = sheet.entries[0].pass_score if sheet.bounded else None
+    return CellListing(label_of(sheet), details, len(ids), len(matched), pass_score)
 
 
 def list_outcomes(
@@ -86,11 +85,3 @@ def list_outcomes(
     )
     columns = ["at", "variant", "score", "latency_ms", "rating", "error"]
     return Listing("Outcomes", list(islice(wanted, limit)), columns, "No such outcomes.")
-
-
-def _differ(outcomes: Iterable[Outcome]) -> bool:
-    scores: dict[str, list[float]] = defaultdict(list)
-    for outcome in outcomes:
-        if outcome.score is not None:
-            scores[outcome.variant].append(outcome.score)
-    return len({round(sum(each) / len(each), 12) for each in scores.values()}) > 1

@@ -4,46 +4,57 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bakeoff.ranking.sheets import Sheet
+from bakeoff.records.errors import InputError
+from bakeoff.records.sheet import Sheet
 from bakeoff.stats.intervals import Floats
+
+_LARGEST = 50_000_000
 
 
 class Grid(NamedTuple):
-    """For each variant and case: how many cells were `measured`, their `total`, how many passed."""
+    """For each variant and case: its cells, how many of them were `measured`, and their `total`."""
 
+    planned: Floats
     measured: Floats
     total: Floats
-    passed: Floats
-    reps: Floats
 
     @property
     def scores(self) -> Floats:
         """NaN where nothing was measured."""
-        with np.errstate(invalid="ignore"):
-            return self.total / self.measured
+        return _shares(self.total, self.measured)
 
     @property
     def worst(self) -> Floats:
         """The scores if every unmeasured cell were 0."""
-        return self.total / self.reps
+        return _shares(self.total, self.planned)
 
     @property
     def best(self) -> Floats:
         """The scores if every unmeasured cell were 1."""
-        return (self.total + (self.reps - self.measured)) / self.reps
+        return _shares(self.total + (self.planned - self.measured), self.planned)
 
-    def rows(self, which: list[int]) -> "Grid":
+    def rows(self, which: list[int] | slice) -> "Grid":
         return Grid(*(matrix[which] for matrix in self))
 
 
+def _shares(total: Floats, count: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return total / count
+
+
 def grid_of(sheet: Sheet) -> Grid:
-    column = {case: place for place, case in enumerate(sheet.cases)}
-    measured, total, passed = np.zeros((3, len(sheet.entries), len(column)))
+    variants, cases = len(sheet.entries), len(sheet.cases)
+    if variants > 5000 or variants * cases > _LARGEST:
+        raise InputError(
+            f"{sheet.board} has {variants:,} variants on {cases:,} cases; the limits are 5,000 "
+            f"variants and {_LARGEST:,} pairs of the two. Are the right columns being read?"
+        )
+    planned, measured, total = np.zeros((3, variants, cases))
     for row, entry in enumerate(sheet.entries):
-        scored = [outcome for outcome in entry.outcomes if outcome.score is not None]
-        at = np.array([column[outcome.case] for outcome in scored], dtype=np.intp)
-        scores = np.array([outcome.score for outcome in scored], dtype=np.float64)
-        measured[row] = np.bincount(at, minlength=len(column))
-        total[row] = np.bincount(at, scores, len(column))
-        passed[row] = np.bincount(at, scores >= entry.pass_score, len(column))
-    return Grid(measured, total, passed, np.array([[float(e.reps)] for e in sheet.entries]))
+        planned[row] = measured[row] = np.bincount(entry.case, minlength=cases)
+        case, score = entry.case, entry.score
+        if (is_missing := np.isnan(score)).any():
+            case, score = case[~is_missing], score[~is_missing]
+            measured[row] = np.bincount(case, minlength=cases)
+        total[row] = np.bincount(case, score, cases)
+    return Grid(planned, measured, total)

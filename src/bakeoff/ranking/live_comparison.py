@@ -4,10 +4,10 @@ from msgspec.structs import astuple
 
 from bakeoff.ranking.live import PROVISIONAL_UNDER, live_rows
 from bakeoff.ranking.records import records_of
-from bakeoff.ranking.standings import checked_pair
 from bakeoff.records.numbers import counted, roughly
 from bakeoff.records.settings import BoardSettings
 from bakeoff.records.standings import Comparison, Verdict
+from bakeoff.records.validation import checked_pair
 from bakeoff.stats.independent import Moments, means_differ, score_gap_interval
 from bakeoff.stats.intervals import cases_to_detect
 from bakeoff.store.boards import StoredBoard
@@ -39,6 +39,7 @@ def compare_live(
         a=a,
         b=b,
         pairs=None,
+        live=True,
         difference=gap,
         difference_low=low,
         difference_high=high,

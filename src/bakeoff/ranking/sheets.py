@@ -1,94 +1,114 @@
-"""A sheet: the outcomes of some variants on the same cases, ready to be ranked."""
+"""Sheets of stored runs, and sheets put together or cut down to the cases that all variants ran."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from bakeoff.records.errors import InputError
-from bakeoff.records.numbers import counted
-from bakeoff.records.outcome import Outcome
-from bakeoff.records.score import PASS_SCORE
+from bakeoff.records.outcome import CellDetail, Outcome
+from bakeoff.records.sheet import Entry, Sheet
 from bakeoff.store.runs import StoredRun
 
 
-class Entry(msgspec.Struct):
-    """One variant's outcomes. Of its `reps` cells a case, any without an outcome is unmeasured."""
-
-    name: str
-    outcomes: list[Outcome]
-    reps: int = 1
-    shots: int = 1
-    pass_score: float = PASS_SCORE
-
-
-class Sheet(msgspec.Struct):
-    """`fields` gives each case's id and fields, and is called only for a breakdown."""
-
-    board: str
-    entries: list[Entry]
-    cases: list[str]
-    run: int | None = None
-    fields: Callable[[], Iterable[tuple[str, dict[str, Any]]]] = list
-    notes: list[str] = []
-
-
 def sheet_of(stored: StoredRun) -> Sheet:
-    run = stored.run
-    entries = {v.name: Entry(v.name, [], run.reps, run.shots, run.pass_score) for v in run.variants}
+    run, cases = stored.run, stored.case_ids()
+    places = {case: place for place, case in enumerate(cases)}
+    outcomes: dict[str, list[Outcome]] = {variant.name: [] for variant in run.variants}
     for outcome in stored.outcomes():
-        entries[outcome.variant].outcomes.append(outcome)
+        outcomes[outcome.variant].append(outcome)
+    entries = [Entry.of(n, own, places, pass_score=run.pass_score) for n, own in outcomes.items()]
+    if run.imported is None and run.epsilon is None:
+        entries = [entry.planned(len(cases), run.reps) for entry in entries]
+    prompts = {variant.name: variant.prompt for variant in run.variants}
+
+    def detail(outcome: Outcome) -> CellDetail:
+        case = stored.case(outcome.case)
+        messages = msgspec.json.decode(case.prompts).get(prompts[outcome.variant])
+        return CellDetail(
+            outcome, msgspec.json.decode(case.fields), messages, stored.calls(outcome)
+        )
+
     return Sheet(
-        run.board,
-        list(entries.values()),
-        stored.case_ids(),
-        run.number,
-        lambda: ((case.id, msgspec.json.decode(case.fields)) for case in stored.cases()),
+        board=run.board,
+        entries=entries,
+        cases=cases,
+        bounded=run.bounded,
+        metric=run.metric,
+        notes=list(run.notes),
+        run=run,
+        fields=lambda: ((case.id, msgspec.json.decode(case.fields)) for case in stored.cases()),
+        detail=detail,
     )
 
 
-def sheet_from(outcomes: Iterable[Outcome], board: str, pass_score: float = PASS_SCORE) -> Sheet:
-    entries: dict[str, Entry] = {}
-    cases: dict[str, None] = {}
-    for outcome in outcomes:
-        if outcome.variant not in entries:
-            entries[outcome.variant] = Entry(outcome.variant, [], pass_score=pass_score)
-        entries[outcome.variant].outcomes.append(outcome)
-        cases[outcome.case] = None
-    if not entries:
-        raise InputError("There are no outcomes to rank.")
-    for entry in entries.values():
-        entry.reps = max(Counter(outcome.case for outcome in entry.outcomes).values())
-    return Sheet(board, list(entries.values()), list(cases))
+def label_of(sheet: Sheet) -> str:
+    return f"{sheet.board}@{sheet.run.number}" if sheet.run and sheet.run.number else sheet.board
 
 
-def side_by_side(sheets: Sequence[Sheet]) -> Sheet:
-    """Several sheets as one, on the cases that they share. Nothing is pooled: a variant that is in
-    more than one keeps a row for each."""
+def side_by_side(sheets: Sequence[Sheet], rename: bool = True) -> Sheet:
+    """Several sheets as one. Nothing is pooled: a variant in more than one has a row for each."""
     if len(sheets) == 1:
         return sheets[0]
-    labels = [
-        sheet.board if sheet.run is None else f"{sheet.board}@{sheet.run}" for sheet in sheets
-    ]
-    if len(set(labels)) < len(labels):
+    labels = [label_of(sheet) for sheet in sheets]
+    if rename and len(set(labels)) < len(labels):
         raise InputError(f"The same source is given twice: {', '.join(labels)}.")
-    shared = set.intersection(*(set(sheet.cases) for sheet in sheets))
-    if not shared:
-        raise InputError(f"{' and '.join(labels)} have no case in common. Show them one by one.")
+    for label, sheet in zip(labels, sheets, strict=True):
+        if rename and sheet.epsilon is not None:
+            raise InputError(
+                f"{label} was a race. Resume it without --race to compare it with others."
+            )
+    cases = list(dict.fromkeys(case for sheet in sheets for case in sheet.cases))
+    places = {case: place for place, case in enumerate(cases)}
     uses = Counter(entry.name for sheet in sheets for entry in sheet.entries)
-    entries = [
-        replace(
-            entry,
-            name=entry.name if uses[entry.name] == 1 else f"{label}/{entry.name}",
-            outcomes=[outcome for outcome in entry.outcomes if outcome.case in shared],
-        )
-        for label, sheet in zip(labels, sheets, strict=True)
-        for entry in sheet.entries
-    ]
-    notes = [note for sheet in sheets for note in sheet.notes]
-    if any(len(sheet.cases) > len(shared) for sheet in sheets):
-        notes.append(f"Compared on the {counted(len(shared), 'case')} that all sources share.")
-    cases = [case for case in sheets[0].cases if case in shared]
-    return Sheet(" + ".join(labels), entries, cases, None, sheets[0].fields, notes)
+    entries, owners = [], {}
+    for label, sheet in zip(labels, sheets, strict=True):
+        moves = np.array([places[case] for case in sheet.cases], np.intp)
+        for entry in sheet.entries:
+            name = f"{label}/{entry.name}" if rename and uses[entry.name] > 1 else entry.name
+            moved = replace(entry.moved(moves), name=name)
+            if moved.outcomes and name != entry.name:
+                moved.outcomes = [replace(outcome, variant=name) for outcome in moved.outcomes]
+            entries.append(moved)
+            owners[name] = sheet, entry.name
+
+    def detail(outcome: Outcome) -> CellDetail:
+        sheet, name = owners[outcome.variant]
+        return replace(sheet.detail(replace(outcome, variant=name)), outcome=outcome)
+
+    return Sheet(
+        board=" + ".join(labels),
+        entries=entries,
+        cases=cases,
+        bounded=all(sheet.bounded for sheet in sheets),
+        metric=" + ".join(dict.fromkeys(sheet.metric for sheet in sheets if sheet.metric)) or None,
+        notes=list(dict.fromkeys(note for sheet in sheets for note in sheet.notes)),
+        fields=lambda: {c: fields for s in reversed(sheets) for c, fields in s.fields()}.items(),
+        detail=detail,
+    )
+
+
+def on_shared_cases(sheet: Sheet) -> tuple[Sheet, bool]:
+    """The sheet cut down to the cases that every variant has; and whether there are any."""
+    having = np.zeros(len(sheet.cases), np.intp)
+    for entry in sheet.entries:
+        having[entry.case] += 1
+    is_shared = having == len(sheet.entries)
+    shared, some = int(is_shared.sum()), int((having > 0).sum())
+    if shared == len(sheet.cases):
+        return sheet, True
+    if not shared:
+        note = "No case was run by all, so each is scored on its own cases, as independent samples."
+        return replace(sheet, notes=[*sheet.notes, note]), False
+    places = np.where(is_shared, is_shared.cumsum() - 1, -1)
+    note = (
+        f"The variants ran different cases: compared on the {shared:,} of {some:,} that all share."
+    )
+    return replace(
+        sheet,
+        entries=[entry.moved(places) for entry in sheet.entries],
+        cases=[case for case, kept in zip(sheet.cases, is_shared, strict=True) if kept],
+        notes=[*sheet.notes, *([note] if shared < some else [])],
+    ), True

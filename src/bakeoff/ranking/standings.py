@@ -1,90 +1,87 @@
-"""Standings and head-to-head comparisons of a sheet."""
+"""The standings of a sheet."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from bakeoff.ranking.breakdown import breakdown
 from bakeoff.ranking.grid import Grid, grid_of
+from bakeoff.ranking.races import judge_race
 from bakeoff.ranking.rows import row_of
-from bakeoff.ranking.sheets import Sheet, sheet_from
+from bakeoff.ranking.sheets import on_shared_cases
 from bakeoff.ranking.verdicts import verdict_on
-from bakeoff.records.errors import InputError, unknown
+from bakeoff.records.errors import InputError
 from bakeoff.records.outcome import Outcome
 from bakeoff.records.score import PASS_SCORE
-from bakeoff.records.standings import Comparison, Row, Standings
-from bakeoff.stats.intervals import differences
+from bakeoff.records.sheet import Sheet
+from bakeoff.records.standings import Row, Standings
+from bakeoff.stats.intervals import Method
 from bakeoff.stats.order import frontier, shared_ranks
 from bakeoff.stats.ranks import contest
 
 
 def rank(outcomes: Iterable[Outcome], board: str = "", pass_score: float = PASS_SCORE) -> Standings:
     """The standings of any outcomes, such as those that a Runner returns."""
-    return rank_sheet(sheet_from(outcomes, board, pass_score))
+    sheet = Sheet.of(board, outcomes)
+    if not sheet.entries:
+        raise InputError("There are no outcomes to rank.")
+    sheet.entries = [replace(entry, pass_score=pass_score) for entry in sheet.entries]
+    return rank_sheet(sheet)
 
 
 def rank_sheet(sheet: Sheet, by: str | None = None) -> Standings:
-    return _ranked(sheet, by)[0]
+    return ranked(sheet, by)[0]
 
 
-def checked_pair(a: str, b: str, known: Collection[str], board: str) -> None:
-    for name in (a, b):
-        if name not in known:
-            raise unknown("variant", name, known, board)
-    if a == b:
-        raise InputError(f"Name two different variants, not {a!r} twice.")
+def rows_of(sheet: Sheet, grid: Grid) -> list[Row]:
+    reps = int(grid.planned.max())
+    return [
+        row_of(entry, grid.rows(slice(place, place + 1)), sheet.bounded, reps)
+        for place, entry in enumerate(sheet.entries)
+    ]
 
 
-def compare_in(sheet: Sheet, a: str, b: str) -> Comparison:
-    entries = {entry.name: entry for entry in sheet.entries}
-    checked_pair(a, b, entries, sheet.board)
-    standings, grid = _ranked(replace(sheet, entries=[entries[a], entries[b]]), None)
-    order = [0, 1] if standings.rows[0].variant == a else [1, 0]
-    scores = grid.scores[order]
-    paired = differences(scores[:1], scores[1:])
-    pairs = int(paired.n.item())
-    gap, low, high = (each.item() if pairs else None for each in (paired.mean, *paired.interval()))
-    return Comparison(
-        board=sheet.board,
-        a=a,
-        b=b,
-        pairs=pairs,
-        difference=gap,
-        difference_low=low,
-        difference_high=high,
-        verdict=standings.verdict,
-        a_better=int((scores[0] > scores[1] + 1e-12).sum()),
-        b_better=int((scores[1] > scores[0] + 1e-12).sum()),
-        rows=[standings.rows[place] for place in order],
-        notes=standings.notes,
-    )
-
-
-def _ranked(sheet: Sheet, by: str | None) -> tuple[Standings, Grid]:
-    grid = grid_of(sheet)
-    rows = [row_of(entry, grid.rows([place])) for place, entry in enumerate(sheet.entries)]
-    order = sorted(range(len(rows)), key=lambda place: _standing(rows[place]))
+def ranked(sheet: Sheet, by: str | None = None) -> tuple[Standings, Grid, Method]:
+    """The standings, with the grid in the order of their rows, and how those were compared."""
+    sheet, is_paired = on_shared_cases(sheet) if sheet.epsilon is None else (sheet, True)
+    method, grid = Method(sheet.bounded, is_paired), grid_of(sheet)
+    rows, run, race = rows_of(sheet, grid), sheet.run, None
+    if run and run.epsilon is not None:
+        order, verdict, race = judge_race(rows, grid, run.epsilon, run.reps)
+    else:
+        order = sorted(range(len(rows)), key=lambda place: _standing(rows[place]))
     rows, grid = [rows[place] for place in order], grid.rows(order)
-    result = contest(grid.worst, grid.best)
-    ranks = shared_ranks([_standing(row)[0] for row in rows])
-    for row, *places in zip(rows, ranks, result.rank_low, result.rank_high, strict=True):
-        if row.score is not None:
-            row.rank, row.rank_low, row.rank_high = places
-    _mark_frontier(rows)
+    if race is None:
+        scores = grid.scores
+        is_whole = not any(row.unmeasured for row in rows)
+        bounds = (scores, scores) if is_whole or not sheet.bounded else (grid.worst, grid.best)
+        result = contest(*bounds, method)
+        ranks = shared_ranks([_standing(row)[0] for row in rows])
+        for row, *places in zip(rows, ranks, result.rank_low, result.rank_high, strict=True):
+            if row.score is not None:
+                row.rank, row.rank_low, row.rank_high = places
+                if not (is_whole or sheet.bounded):
+                    row.rank_low, row.rank_high = 1, len(rows)
+        _mark_frontier(rows)
+        verdict = verdict_on(rows, scores, result, method)
+    slices = breakdown(sheet, rows, grid, by) if by else []
     standings = Standings(
         board=sheet.board,
-        run=sheet.run,
+        run=(run and run.number) or None,
+        metric=sheet.metric,
+        bounded=sheet.bounded,
         cases=len(sheet.cases),
-        reps=max(entry.reps for entry in sheet.entries),
-        shots=max(entry.shots for entry in sheet.entries),
+        reps=run.reps if run else int(grid.planned.max()),
+        shots=run.shots if run else 1,
         rows=rows,
-        verdict=verdict_on(rows, grid, result),
+        verdict=verdict,
         by=by,
-        breakdown=breakdown(sheet, rows, grid, by) if by else [],
+        breakdown=[replace(s, score_low=None, score_high=None) for s in slices] if race else slices,
         notes=sheet.notes + _notes(sheet, rows),
+        race=race,
     )
-    return standings, grid
+    return standings, grid, method
 
 
 def _standing(row: Row) -> tuple[float, float, str]:
@@ -109,8 +106,8 @@ def _notes(sheet: Sheet, rows: Sequence[Row]) -> list[str]:
     notes = []
     for row in rows:
         for status, count in (("failed", row.failed), ("unmeasured", row.unmeasured)):
-            if count:
-                causes = (o.error for o in outcomes[row.variant] if o.status == status and o.error)
+            if count and (own := outcomes[row.variant]) is not None:
+                causes = (o.error or "no cause given" for o in own if o.status == status)
                 cause = " ".join(next(causes, "not run")[:300].split())
                 notes.append(f"{row.variant}: {count:,} {status}, such as: {cause}")
         if row.substituted:

@@ -42,7 +42,7 @@ class CellListing(Shown):
     cases: Iterable[list[CellDetail]]
     shown: int
     matched: int
-    pass_score: float
+    pass_score: float | None
     full: bool = False
 
 

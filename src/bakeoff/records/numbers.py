@@ -1,6 +1,7 @@
 """Numbers as people read them, in sentences and in tables."""
 
 import math
+from typing import NamedTuple
 
 NONE = "–"
 
@@ -20,6 +21,36 @@ def span(low: float | None, high: float | None) -> str:
 def points(difference: float | None) -> str:
     """A difference between scores, in percentage points."""
     return NONE if difference is None else f"{difference * 100:+.1f}"
+
+
+def figure(value: float | None) -> str:
+    if value is None:
+        return NONE
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+class Scale(NamedTuple):
+    """Scores as percentages and points, or, if they have no bounds, as plain numbers."""
+
+    bounded: bool = True
+
+    def score(self, value: float | None) -> str:
+        return percent(value) if self.bounded else figure(value)
+
+    def span(self, low: float | None, high: float | None) -> str:
+        return (
+            span(low, high) if self.bounded or low is None else f"{figure(low)} to {figure(high)}"
+        )
+
+    def change(self, gap: float | None) -> str:
+        return points(gap) if self.bounded or gap is None else "+" * (gap >= 0) + figure(gap)
+
+    def size(self, gap: float) -> str:
+        return self.change(gap).removeprefix("+") + self.unit
+
+    @property
+    def unit(self) -> str:
+        return " points" if self.bounded else ""
 
 
 def dollars(usd: float | None, at_least: bool = False) -> str:

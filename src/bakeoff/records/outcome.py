@@ -31,6 +31,12 @@ class Outcome(msgspec.Struct, omit_defaults=True, gc=False):
     served_model: str | None = None
     dimensions: dict[str, float] | None = None
     error: str | None = None
+    judge_cost_usd: float | None = None
+    judge_cost_is_lower_bound: bool = False
+    # What a budget counts for calls whose cost never came back: the most that they could have cost.
+    unconfirmed_usd: float = 0
+    # Given only where passing is not a matter of the score alone, as in some other tools' results.
+    passed: bool | None = None
     # Only live outcomes have these. Their `case` is empty, and `at` is in seconds since 1970.
     id: str | None = None
     at: float | None = None
@@ -39,7 +45,7 @@ class Outcome(msgspec.Struct, omit_defaults=True, gc=False):
     tags: list[str] | dict[str, str] | None = None
 
 
-class Call(msgspec.Struct, omit_defaults=True, gc=False):
+class Call(msgspec.Struct, omit_defaults=True):
     """One call made for a cell: a shot, or a try that an outage cut short.
 
     `output` is JSON-like. `output_type` names the class to rebuild it as before it is scored again,
@@ -63,6 +69,8 @@ class Call(msgspec.Struct, omit_defaults=True, gc=False):
     dimensions: dict[str, float] | None = None
     notes: str | None = None
     error: str | None = None
+    unconfirmed_usd: float = 0
+    judge_calls: list["Call"] | None = None
 
 
 Result: TypeAlias = tuple[Outcome, Sequence[Call]]

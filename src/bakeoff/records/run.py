@@ -1,10 +1,18 @@
 """One execution of an eval, as it is stored."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from bakeoff.records.model import Message
+
+DEFAULT_EPSILON = 0.01
+
+
+class Racing(msgspec.Struct, frozen=True):
+    """A race names a variant within `epsilon` of the best."""
+
+    epsilon: Annotated[float, msgspec.Meta(ge=0, lt=1)] = DEFAULT_EPSILON
 
 
 class RunVariant(msgspec.Struct, omit_defaults=True):
@@ -42,6 +50,13 @@ class Run(msgspec.Struct):
     git_commit: str | None = None
     continues: int | None = None
     number: int = 0
+    # The margin of a race, whose cases are stored in their shuffled order.
+    epsilon: float | None = None
+    # A run that was imported has a digest of each import in it, and only the cells that they held.
+    imported: list[str] | None = None
+    bounded: bool = True
+    metric: str | None = None
+    notes: list[str] = []
 
     @property
     def cells(self) -> int:

@@ -34,6 +34,8 @@ class Row(msgspec.Struct, kw_only=True):
     cost_usd: float | None = None
     cost_usd_mean: float | None = None
     cost_is_lower_bound: bool = False
+    judge_cost_usd: float | None = None
+    judge_cost_is_lower_bound: bool = False
     frontier: bool | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -49,6 +51,7 @@ class Row(msgspec.Struct, kw_only=True):
     substituted: bool = False
     stars: int | None = None
     provisional: bool = False
+    dropped_at: int | None = None
 
 
 class Verdict(msgspec.Struct):
@@ -58,6 +61,18 @@ class Verdict(msgspec.Struct):
     variant: str | None
     text: str
     cases_needed: int | None = None
+
+
+class RaceReport(msgspec.Struct, kw_only=True):
+    """What a race ran and saved. Dollars saved are an estimate, from each variant's mean cost."""
+
+    epsilon: float
+    cells_run: int
+    cells_in_matrix: int
+    calls_saved: int
+    usd_saved: float | None
+    still_in: list[str]
+    holds_on_new_cases: bool | None
 
 
 class Slice(msgspec.Struct):
@@ -77,6 +92,8 @@ class Standings(Shown, kw_only=True):
     board: str
     run: int | None = None
     rank_by: str = "score"
+    metric: str | None = None
+    bounded: bool = True
     cases: int | None = None
     reps: int = 1
     shots: int = 1
@@ -85,6 +102,7 @@ class Standings(Shown, kw_only=True):
     by: str | None = None
     breakdown: list[Slice] = []
     notes: list[str] = []
+    race: RaceReport | None = None
     experiment: ExperimentStatus | None = None
     roles: dict[str, "Standings"] = {}
 
@@ -98,8 +116,9 @@ class Standings(Shown, kw_only=True):
 
     @property
     def complete(self) -> bool:
-        """Whether every cell was measured."""
-        return not any(row.unmeasured for row in self.rows)
+        """Whether every cell that was called for was measured."""
+        is_undecided = self.race is not None and self.verdict.kind == "incomplete"
+        return not (is_undecided or any(row.unmeasured for row in self.rows))
 
 
 class Comparison(Shown, kw_only=True):
@@ -119,6 +138,8 @@ class Comparison(Shown, kw_only=True):
     verdict: Verdict
     a_better: int | None = None
     b_better: int | None = None
+    bounded: bool = True
+    live: bool = False
     winners: dict[str, str | None] = {}
     rows: list[Row]
     notes: list[str] = []

@@ -1,7 +1,7 @@
 """Checking settings against their types, with errors that name the setting."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
@@ -68,3 +68,11 @@ def selected(kind: str, wanted: str | Iterable[Any] | None, known: Iterable[str]
         if name not in names:
             raise unknown(kind, name, names)
     return [name for name in names if name in chosen]
+
+
+def checked_pair(a: str, b: str, known: Collection[str], board: str) -> None:
+    for name in (a, b):
+        if name not in known:
+            raise unknown("variant", name, known, board)
+    if a == b:
+        raise InputError(f"Name two different variants, not {a!r} twice.")

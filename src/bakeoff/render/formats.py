@@ -5,10 +5,11 @@ from typing import Any
 
 from bakeoff.records.errors import unknown
 from bakeoff.records.experiment import ExperimentStatus
+from bakeoff.records.gate import GateReport
 from bakeoff.records.listing import CellListing, Item, Listing, Preview
 from bakeoff.records.result import Shown
 from bakeoff.records.standings import Comparison, Standings
-from bakeoff.render import data, html, listings, live, markdown, standings
+from bakeoff.render import data, gates, html, listings, live, markdown, standings
 from bakeoff.render.blocks import Layout
 from bakeoff.render.text import printable
 
@@ -16,6 +17,7 @@ _LAYOUTS: dict[type, Callable[[Any], Layout]] = {
     Standings: standings.lay_out_standings,
     Comparison: standings.lay_out_comparison,
     ExperimentStatus: live.lay_out_experiment,
+    GateReport: gates.lay_out_gate,
     Item: listings.lay_out_item,
     Listing: listings.lay_out_listing,
     CellListing: listings.lay_out_cells,

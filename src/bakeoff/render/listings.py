@@ -7,7 +7,7 @@ from typing import Any
 from bakeoff.records.encoding import as_text
 from bakeoff.records.listing import CellListing, Item, Listing, Preview
 from bakeoff.records.model import Message
-from bakeoff.records.numbers import NONE, counted, dollars, duration
+from bakeoff.records.numbers import NONE, counted, dollars, duration, figure
 from bakeoff.records.outcome import CellDetail, best_shot
 from bakeoff.records.times import as_datetime
 from bakeoff.render.blocks import Column, Layout, Line, Quote, Table, Tone, column
@@ -43,7 +43,7 @@ def _cell(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:,.4g}" if abs(value) < 1000 else f"{value:,.0f}"
+        return figure(value)
     return NONE if value is None else f"{value:,}" if isinstance(value, int) else as_text(value)
 
 
@@ -92,9 +92,11 @@ def _case(cells: list[CellDetail], listing: CellListing) -> Iterator[Line | Quot
     has_reps = any(cell.outcome.rep for cell in cells)
     for cell in cells:
         outcome, call = cell.outcome, best_shot(cell.calls)
-        passed = (outcome.score or 0) >= listing.pass_score
+        passed = outcome.passed
+        if passed is None and listing.pass_score is not None and outcome.score is not None:
+            passed = outcome.score >= listing.pass_score
         facts = [
-            f"{'✓' if passed else '?' if outcome.score is None else '✗'} {outcome.variant}",
+            f"{'✓' if passed else '·' if passed is None else '✗'} {outcome.variant}",
             f"rep {outcome.rep + 1}" if has_reps else "",
             f"score {outcome.score:.3g}" if outcome.status == "ok" else outcome.status,
             *(f"{name} {value:.3g}" for name, value in (outcome.dimensions or {}).items()),
@@ -104,12 +106,14 @@ def _case(cells: list[CellDetail], listing: CellListing) -> Iterator[Line | Quot
             dollars(outcome.cost_usd),
         ]
         label = " · ".join(fact for fact in facts if fact not in ("", NONE))
-        tone: Tone = "good" if passed else "unsure" if outcome.score is None else "bad"
+        tone: Tone = "good" if passed else "unsure" if passed is None else "bad"
         yield quote(label, as_text(call.output) if call else "", tone)
         if call and call.reasoning and listing.full:
             yield quote("reasoning", call.reasoning)
         if call and call.notes:
             yield quote("notes", call.notes)
+        if call and call.judge_calls and outcome.score is None:
+            yield quote("the judge's last reply", as_text(call.judge_calls[-1].output))
         if outcome.error:
             yield quote("error", outcome.error)
 

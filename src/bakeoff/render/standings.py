@@ -3,8 +3,16 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from bakeoff.records.numbers import NONE, amount, counted, dollars, duration, percent, points, span
-from bakeoff.records.standings import Comparison, Row, Slice, Standings
+from bakeoff.records.numbers import (
+    NONE,
+    Scale,
+    amount,
+    counted,
+    dollars,
+    duration,
+    percent,
+)
+from bakeoff.records.standings import Comparison, RaceReport, Row, Slice, Standings
 from bakeoff.render import live
 from bakeoff.render.blocks import Column, Layout, Line, Table, column, informative
 from bakeoff.render.parts import verdict_line, whiskers
@@ -19,15 +27,21 @@ def lay_out_standings(standings: Standings) -> Layout:
     yield verdict_line(standings.verdict)
     names = Column("Variant", [row.variant for row in rows], "name")
     ranks = column("Rank", rows, _rank)._replace(kind="name")
+    scale = Scale(standings.bounded)
     named = [row.variant == standings.verdict.variant for row in rows]
     highlight = named.index(True) if any(named) else None
-    yield Table([ranks, names, *_scores(rows), *_counts(rows, standings.reps)], 2, highlight)
+    measures = [*_scores(rows, scale), *_counts(rows, standings.reps)]
+    if race := standings.race:
+        yield Table([names, *_in_race(rows, race), *measures], 1, highlight)
+        yield list(_race_lines(race))
+    else:
+        yield Table([ranks, names, *measures], 2, highlight)
     if dimensions := _dimensions(rows):
         yield Table([names, *dimensions])
     if usage := _usage(rows):
         yield Table([names, *usage])
     if standings.by:
-        yield _breakdown(standings.by, standings.breakdown)
+        yield _breakdown(standings.by, standings.breakdown, scale)
     yield [Line(note, "quiet") for note in (*standings.notes, *_legend(standings))]
 
 
@@ -35,10 +49,11 @@ def lay_out_comparison(comparison: Comparison) -> Layout:
     rows, pairs = comparison.rows, comparison.pairs
     yield Line(f"{comparison.board} · {comparison.a} against {comparison.b}", "title")
     yield verdict_line(comparison.verdict)
-    if pairs is None:
+    scale = Scale(comparison.bounded)
+    if comparison.live:
         measures = [*live.quality(rows), *live.usage(rows)]
     else:
-        measures = [*_scores(rows), *_counts(rows, None), *_dimensions(rows), *_usage(rows)]
+        measures = [*_scores(rows, scale), *_counts(rows, None), *_dimensions(rows), *_usage(rows)]
     measures = [measure for measure in measures if measure.head not in ("", "Frontier")]
     sides = [
         Column(row.variant, [measure.cells[side] for measure in measures])
@@ -47,8 +62,9 @@ def lay_out_comparison(comparison: Comparison) -> Layout:
     yield Table([Column("", [measure.head for measure in measures], "name"), *sides])
     lines = []
     if comparison.difference is not None:
-        low, high = points(comparison.difference_low), points(comparison.difference_high)
-        lines.append(f"Difference: {points(comparison.difference)} points (95%: {low} to {high}).")
+        low, high = map(scale.change, (comparison.difference_low, comparison.difference_high))
+        interval = "" if comparison.difference_low is None else f" (95%: {low} to {high})"
+        lines.append(f"Difference: {scale.change(comparison.difference)}{scale.unit}{interval}.")
     for quality, winner in comparison.winners.items():
         lines.append(f"Winner for {quality}: {winner or 'none that the data shows'}.")
     if pairs:
@@ -64,6 +80,10 @@ def _title(standings: Standings) -> Iterator[str]:
         yield standings.board
     if standings.run:
         yield f"run {standings.run}"
+    if standings.race:
+        yield "race"
+    if standings.metric:
+        yield standings.metric
     if standings.cases:
         reps = f" × {standings.reps} reps" if standings.reps > 1 else ""
         yield counted(standings.cases, "case") + reps
@@ -73,16 +93,42 @@ def _title(standings: Standings) -> Iterator[str]:
         yield f"best-of-{standings.shots}"
 
 
+def _in_race(rows: Sequence[Row], race: RaceReport) -> list[Column]:
+    is_over = race.holds_on_new_cases is not None
+    ends = [
+        f"out at case {row.dropped_at:,}" if row.dropped_at else "best" if is_over else "still in"
+        for row in rows
+    ]
+    return [Column("Race", ends, "name"), column("Cases run", rows, lambda row: f"{row.cases:,}")]
+
+
+def _race_lines(race: RaceReport) -> Iterator[Line]:
+    share = percent(race.cells_run / race.cells_in_matrix)
+    ran = f"Ran {race.cells_run:,} of {counted(race.cells_in_matrix, 'cell')} ({share})"
+    if race.holds_on_new_cases is None:
+        yield Line(f"{ran} so far.")
+        return
+    money = "" if race.usd_saved is None else f" and about {dollars(race.usd_saved)}"
+    yield Line(f"{ran}, saving {counted(race.calls_saved, 'call')}{money}.")
+    if race.holds_on_new_cases:
+        yield Line("Its lead would also hold on new cases like these, with 95% confidence.")
+    else:
+        yield Line("The race does not show that its lead would hold on new cases.")
+
+
 def _rank(row: Row) -> str:
     if row.rank_low == row.rank_high:
         return str(row.rank or NONE)
     return f"{row.rank} ({row.rank_low}–{row.rank_high})"
 
 
-def _scores(rows: Sequence[Row] | Sequence[Slice]) -> list[Column]:
+def _scores(rows: Sequence[Row] | Sequence[Slice], scale: Scale) -> list[Column]:
+    score = Column("Score", [scale.score(row.score) for row in rows])
+    if all(row.score_low is None for row in rows):
+        return [score]
     return [
-        Column("Score", [percent(row.score) for row in rows]),
-        Column("95% interval", [span(r.score_low, r.score_high) for r in rows], tone="quiet"),
+        score,
+        Column("95% interval", [scale.span(r.score_low, r.score_high) for r in rows], tone="quiet"),
         Column("", whiskers([(r.score_low, r.score, r.score_high) for r in rows]), "picture"),
     ]
 
@@ -90,9 +136,9 @@ def _scores(rows: Sequence[Row] | Sequence[Slice]) -> list[Column]:
 def _counts(rows: Sequence[Row], reps: int | None) -> list[Column]:
     k = reps or "k"
     return [
-        column("Pass", rows, lambda row: percent(row.success_rate)),
         *informative(
             [
+                column("Pass", rows, lambda row: percent(row.success_rate)),
                 column(f"pass@{k}", rows, lambda row: percent(row.pass_at_k)),
                 column(f"pass^{k}", rows, lambda row: percent(row.pass_hat_k)),
                 column("Failed", rows, lambda row: f"{row.failed:,}"),
@@ -113,6 +159,9 @@ def _usage(rows: Sequence[Row]) -> list[Column]:
     return informative(
         [
             column("Cost", rows, lambda row: dollars(row.cost_usd, row.cost_is_lower_bound)),
+            column(
+                "Judging", rows, lambda r: dollars(r.judge_cost_usd, r.judge_cost_is_lower_bound)
+            ),
             column("Frontier", rows, lambda row: "◆" if row.frontier and is_choice else "", "good"),
             column("Tokens in", rows, lambda row: amount(row.input_tokens)),
             column("Tokens out", rows, lambda row: amount(row.output_tokens)),
@@ -122,7 +171,7 @@ def _usage(rows: Sequence[Row]) -> list[Column]:
     )
 
 
-def _breakdown(field: str, slices: Sequence[Slice]) -> Table:
+def _breakdown(field: str, slices: Sequence[Slice], scale: Scale) -> Table:
     values = [
         "" if place else value
         for value, group in groupby(slices, lambda each: each.value)
@@ -130,16 +179,21 @@ def _breakdown(field: str, slices: Sequence[Slice]) -> Table:
     ]
     names = Column("Variant", [each.variant for each in slices], "name")
     cases = column("Cases", slices, lambda each: f"{each.cases:,}")
-    return Table([Column(field, values, "name"), names, cases, *_scores(slices)], keys=2)
+    return Table([Column(field, values, "name"), names, cases, *_scores(slices, scale)], keys=2)
 
 
 def _legend(standings: Standings) -> Iterator[str]:
     rows = standings.rows
+    if standings.race:
+        yield "Each score is on the cases that its variant ran, so they are not a ranking."
     if any(row.rank_low != row.rank_high for row in rows):
         yield "In brackets: the ranks that a variant could hold, with 95% confidence."
     if standings.shots > 1:
         yield f"Each cell is the best of up to {standings.shots} shots, and pays for all it took."
     if sum(row.frontier is not None for row in rows) > 1:
         yield "◆ No other variant is both cheaper and better."
-    if any(row.cost_is_lower_bound for row in rows):
+    if any(
+        row.cost_is_lower_bound or (row.judge_cost_usd and row.judge_cost_is_lower_bound)
+        for row in rows
+    ):
         yield "≥ Some calls reported no cost."

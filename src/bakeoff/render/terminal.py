@@ -1,110 +1,138 @@
-"""Drawing a layout in a terminal of a given width."""
+"""Drawing a layout in a terminal of a given width.
 
-import io
+Columns are padded here and not by rich's Table, which takes about a millisecond a row.
+"""
+
+import re
 from collections.abc import Iterator
-
-import rich.table
-from rich import box
-from rich.cells import cell_len
-from rich.console import Console, RenderableType
-from rich.padding import Padding
-from rich.text import Text
+from itertools import zip_longest
 
 from bakeoff.render.blocks import Block, Column, Layout, Line, Quote, Table, Whisker
 from bakeoff.render.text import printable
 
 _STYLES = {
-    "plain": "",
-    "title": "bold",
-    "good": "bold green",
-    "unsure": "bold yellow",
-    "bad": "bold red",
-    "quiet": "dim",
+    "title": "1",
+    "good": "1;32",
+    "unsure": "1;33",
+    "bad": "1;31",
+    "quiet": "2",
+    "mark": "36",
 }
-_GAP = 2
+_GAP = "  "
 _PICTURE_WIDTHS = range(10, 25)
-_HEAD_RULE = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
+_NARROW = re.compile("[ -~¡-¬®-ÿ–—…≥─●◆★☆✓✗]*")
+_Sized = list[tuple[Column, int]]
 
 
 def draw(layout: Layout, width: int, colour: bool) -> Iterator[str]:
-    console = Console(
-        file=io.StringIO(), width=width, height=25, force_terminal=colour, force_jupyter=False
-    )
-    gap = ""
+    pen, gap = _Pen(max(width, 20), colour), ""
     for group in filter(None, layout):
-        with console.capture() as capture:
-            for block in group if isinstance(group, list) else [group]:
-                for part in _parts(block, width):
-                    console.print(part)
-        yield gap + "".join(f"{line.rstrip()}\n" for line in capture.get().splitlines())
+        blocks = group if isinstance(group, list) else [group]
+        yield gap + "".join(f"{line.rstrip()}\n" for block in blocks for line in pen.lines(block))
         gap = "\n"
 
 
-def _parts(block: Block, width: int) -> Iterator[RenderableType]:
-    if isinstance(block, Line):
-        yield Text(printable(block.text), _STYLES[block.tone])
-    elif isinstance(block, Quote):
-        label, text = Text(printable(block.label), _STYLES[block.tone]), printable(block.text)
-        if text and "\n" not in text and cell_len(f"  {label}: {text}") <= width:
-            yield Text.assemble("  ", label, ": ", text)
+def _length(text: str) -> int:
+    if _NARROW.fullmatch(text):
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    """Broken at spaces where it can be, and anywhere where it must."""
+    lines = []
+    for paragraph in printable(text).expandtabs(4).split("\n"):
+        line, used = "", 0
+        for word in (
+            [paragraph] if _length(paragraph) <= width else re.findall(r" *[^ ]+", paragraph)
+        ):
+            if line and used + _length(word) > width:
+                lines.append(line)
+                line, used, word = "", 0, word.lstrip(" ")
+            for piece in [word] if _length(word) <= width else word:
+                if used + (size := _length(piece)) > width:
+                    lines.append(line)
+                    line, used = "", 0
+                line, used = line + piece, used + size
+        lines.append(line)
+    return lines
+
+
+class _Pen:
+    def __init__(self, width: int, colour: bool) -> None:
+        self._width, self._colour = width, colour
+
+    def lines(self, block: Block) -> Iterator[str]:
+        if isinstance(block, Line):
+            yield from self._text(block.text, block.tone, 0)
+        elif isinstance(block, Quote):
+            text = printable(block.text)
+            joined = f"  {printable(block.label)}: {text}"
+            if block.text and joined.isprintable() and _length(joined) <= self._width:
+                yield f"  {self._styled(printable(block.label), block.tone)}: {text}"
+            else:
+                yield from self._text(block.label, block.tone, 2)
+                yield from self._text(block.text, "plain", 4) if block.text else ()
         else:
-            yield Padding(label, (0, 0, 0, 2))
-            if text:
-                yield Padding(Text(text), (0, 0, 0, 4))
-    else:
-        for place, columns in enumerate(_fitted(block, width)):
-            if place:
-                yield ""
-            yield _table(columns, block.highlight)
+            for place, columns in enumerate(self._fitted(block)):
+                yield from [""] * bool(place)
+                yield from self._table(columns, block.highlight)
 
+    def _text(self, text: str, tone: str, indent: int) -> Iterator[str]:
+        for line in _wrapped(text, self._width - indent):
+            yield " " * indent + self._styled(line, tone)
 
-def _width(column: Column, most: int) -> int:
-    cells = max((cell_len(printable(str(cell))) for cell in column.cells), default=0)
-    widest = max(cells, cell_len(column.head))
-    # A long name wraps, and so does a long heading over numbers.
-    return min(widest, most if column.kind == "name" else max(cells, most * 2 // 3))
+    def _styled(self, text: str, tone: str) -> str:
+        return f"\x1b[{_STYLES[tone]}m{text}\x1b[0m" if self._colour and tone != "plain" else text
 
+    def _fitted(self, table: Table) -> list[_Sized]:
+        """The table as one or more that fit the width, each column with its own."""
+        sized = [(each, self._size(each)) for each in table.columns if each.kind != "picture"]
 
-def _fitted(table: Table, width: int) -> list[list[tuple[Column, int]]]:
-    """The table as one or more that fit the width, each column with its own."""
-    most = max(width // 2, 12)
-    sized = [(each, _width(each, most)) for each in table.columns if each.kind != "picture"]
+        def used(columns: _Sized) -> int:
+            return sum(size + len(_GAP) for _, size in columns) - len(_GAP)
 
-    def used(columns: list[tuple[Column, int]]) -> int:
-        return sum(size + _GAP for _, size in columns) - _GAP
+        parts = [sized[: table.keys + 1]]
+        for each in sized[table.keys + 1 :]:
+            if used([*parts[-1], each]) > self._width:
+                parts.append(sized[: table.keys])
+            parts[-1].append(each)
+        room = min(self._width - used(parts[0]) - len(_GAP), _PICTURE_WIDTHS[-1])
+        for place, column in enumerate(table.columns):
+            if column.kind == "picture" and room in _PICTURE_WIDTHS:
+                parts[0].insert(place, (column, room))
+        return parts
 
-    parts = [sized[: table.keys + 1]]
-    for each in sized[table.keys + 1 :]:
-        if used([*parts[-1], each]) > width:
-            parts.append(sized[: table.keys])
-        parts[-1].append(each)
-    room = min(width - used(parts[0]) - _GAP, _PICTURE_WIDTHS[-1])
-    for place, each_column in enumerate(table.columns):
-        if each_column.kind == "picture" and room in _PICTURE_WIDTHS:
-            parts[0].insert(place, (each_column, room))
-    return parts
+    def _size(self, column: Column) -> int:
+        """A long name wraps, and so does a long heading over numbers."""
+        cells = max((_length(printable(str(cell))) for cell in column.cells), default=0)
+        most = self._width // 2 if column.kind == "name" else max(cells, self._width // 3)
+        return max(min(max(cells, _length(column.head)), most), 1)
 
-
-def _table(columns: list[tuple[Column, int]], highlight: int | None) -> rich.table.Table:
-    table = rich.table.Table(
-        box=_HEAD_RULE, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False, border_style="dim"
-    )
-    for each, size in columns:
-        table.add_column(
-            Text(printable(each.head)),
-            justify="right" if each.kind == "number" else "left",
-            style=_STYLES[each.tone],
-            overflow="fold",
-            width=size,
+    def _table(self, columns: _Sized, highlight: int | None) -> Iterator[str]:
+        yield from self._row(columns, [each.head for each, _ in columns], "title")
+        yield self._styled(
+            "─" * (sum(size + len(_GAP) for _, size in columns) - len(_GAP)), "quiet"
         )
-    drawn = [[_cell(cell, size) for cell in each.cells] for each, size in columns]
-    for place, cells in enumerate(zip(*drawn, strict=True)):
-        table.add_row(*cells, style="bold" if place == highlight else None)
-    return table
+        for place, cells in enumerate(zip(*(each.cells for each, _ in columns), strict=True)):
+            yield from self._row(columns, list(cells), "title" if place == highlight else None)
+
+    def _row(self, columns: _Sized, cells: list[str | Whisker], tone: str | None) -> Iterator[str]:
+        drawn = [
+            _wrapped(cell, size) if isinstance(cell, str) else [_whisker(cell, size)]
+            for cell, (_, size) in zip(cells, columns, strict=True)
+        ]
+        for texts in zip_longest(*drawn, fillvalue=""):
+            parts = []
+            for text, (each, size) in zip(texts, columns, strict=True):
+                space = " " * (size - _length(text))
+                styled = self._styled(text, "mark" if each.kind == "picture" else tone or each.tone)
+                parts.append(space + styled if each.kind == "number" else styled + space)
+            yield _GAP.join(parts)
 
 
-def _cell(cell: str | Whisker, width: int) -> Text:
-    if isinstance(cell, str):
-        return Text(printable(cell))
+def _whisker(cell: Whisker, width: int) -> str:
     low, middle, high = (round(share * (width - 1)) for share in cell)
-    return Text(" " * low + "─" * (middle - low) + "●" + "─" * (high - middle), "cyan")
+    return " " * low + "─" * (middle - low) + "●" + "─" * (high - middle)

@@ -1,8 +1,8 @@
-"""Intervals for a mean score and for a paired difference, with cases as the unit.
+"""Intervals for a mean score and for a difference, with cases as the unit.
 
-Pseudo-cases at both ends of the range keep the coverage near 0 and 1, where the Wald interval and
-the percentile bootstrap fail. For 0/1 scores these are the Agresti-Coull and Bonett-Price
-intervals. A score that is missing is NaN.
+For scores in [0, 1], pseudo-cases at both ends of the range keep the coverage near 0 and 1, where
+the Wald interval and the percentile bootstrap fail. For 0/1 scores these are the Agresti-Coull and
+Bonett-Price intervals. Scores with no bounds take Student's t. A score that is missing is NaN.
 """
 
 import math
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bakeoff.stats.levels import Z
+from bakeoff.stats.student import t_like
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -20,54 +21,119 @@ _Z_POWER = NormalDist().inv_cdf(0.8)
 
 
 class Sample(NamedTuple):
-    """Counts, sums and sums of squares of values in [floor, 1], in arrays of any one shape."""
+    """Counts, sums and sums of squares, in arrays of any one shape. The values lie in [floor, 1],
+    or anywhere if the floor is None."""
 
     n: Floats
     total: Floats
     squares: Floats
-    floor: float
+    floor: float | None
 
     @property
     def mean(self) -> Floats:
         with np.errstate(invalid="ignore", divide="ignore"):
             return self.total / self.n
 
-    def _padded(self) -> tuple[Floats, Floats, Floats]:
-        pseudo = 2 if self.floor == 0 else 1
+    def padded(self, pseudo: int | None = None) -> tuple[Floats, Floats, Floats]:
+        """The count, mean and variance that an interval rests on."""
+        if self.floor is None:
+            with np.errstate(invalid="ignore", divide="ignore"):
+                spread = np.maximum(self.squares - self.total * self.mean, 0)
+                return self.n, self.mean, spread / (self.n - 1)
+        pseudo = pseudo or (2 if self.floor == 0 else 1)
         n = self.n + 2 * pseudo
         mean = (self.total + pseudo * (1 + self.floor)) / n
         return n, mean, (self.squares + pseudo * (1 + self.floor**2)) / n - mean**2
 
     @property
     def variance(self) -> Floats:
-        return self._padded()[2]
+        return self.padded()[2]
 
     def interval(self, z: float = Z) -> tuple[Floats, Floats]:
-        n, mean, variance = self._padded()
-        half = z * np.sqrt(variance / n)
-        return np.maximum(mean - half, self.floor), np.minimum(mean + half, 1)
+        """NaN where there is too little to go on."""
+        n, mean, variance = self.padded()
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return _around(mean, np.sqrt(variance / n), z, n - 1, self.floor)
 
 
-def scores(matrix: ArrayLike) -> Sample:
+class Unpaired(NamedTuple):
+    """The difference between samples that share no cases (Agresti-Caffo, or Welch)."""
+
+    left: Sample
+    right: Sample
+
+    @property
+    def mean(self) -> Floats:
+        return self.left.mean - self.right.mean
+
+    @property
+    def variance(self) -> Floats:
+        return self.left.padded(1)[2] + self.right.padded(1)[2]
+
+    def interval(self, z: float = Z) -> tuple[Floats, Floats]:
+        (n, x, x_variance), (m, y, y_variance) = self.left.padded(1), self.right.padded(1)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            a, b = x_variance / n, y_variance / m
+            freedom = (a + b) ** 2 / (a**2 / (n - 1) + b**2 / (m - 1))
+            return _around(
+                x - y, np.sqrt(a + b), z, freedom, None if self.left.floor is None else -1
+            )
+
+
+def _around(
+    mean: Floats, error: Floats, z: float, freedom: Floats, floor: float | None
+) -> tuple[Floats, Floats]:
+    if floor is None:
+        half = t_like(z, freedom) * error
+        return mean - half, mean + half
+    return np.maximum(mean - z * error, floor), np.minimum(mean + z * error, 1)
+
+
+def scores(matrix: ArrayLike, bounded: bool = True) -> Sample:
     """One sample for each row of a variants x cases matrix."""
     values, present = _split(matrix)
-    return Sample(present.sum(-1), values.sum(-1), (values**2).sum(-1), floor=0)
+    return Sample(present.sum(-1), values.sum(-1), (values**2).sum(-1), 0 if bounded else None)
 
 
-def differences(left: Floats, right: Floats) -> Sample:
+def differences(left: Floats, right: Floats, bounded: bool = True) -> Sample:
     """At [i, j], row i of `left` minus row j of `right`, on the cases that both have."""
-    (x, has_x), (y, has_y) = _split(left), _split(right)
-    return Sample(
-        has_x @ has_y.T,
-        x @ has_y.T - has_x @ y.T,
-        x**2 @ has_y.T + has_x @ (y**2).T - 2 * x @ y.T,
-        floor=-1,
-    )
+    floor = -1 if bounded else None
+    if not (np.isnan(left).any() or np.isnan(right).any()):
+        x, y = scores(left), scores(right)
+        squares = x.squares[:, None] + y.squares - 2 * left @ right.T
+        return Sample(x.n[:, None] + 0 * y.n, x.total[:, None] - y.total, squares, floor)
+    (a, has_a), (b, has_b) = _split(left), _split(right)
+    squares = a**2 @ has_b.T + has_a @ (b**2).T - 2 * a @ b.T
+    return Sample(has_a @ has_b.T, a @ has_b.T - has_a @ b.T, squares, floor)
+
+
+class Method(NamedTuple):
+    """How the variants of one sheet are compared."""
+
+    bounded: bool = True
+    paired: bool = True
+
+    def gaps(self, left: Floats, right: Floats) -> Sample | Unpaired:
+        """At [i, j], row i of `left` minus row j of `right`."""
+        if self.paired:
+            return differences(left, right, self.bounded)
+        return Unpaired(scores(left[:, None], self.bounded), scores(right[None], self.bounded))
 
 
 def cases_to_detect(gap: float, variance: float) -> int:
-    """The cases at which a true paired difference of `gap` shows four times out of five."""
+    """The cases at which a true difference of `gap` shows four times out of five."""
     return math.ceil((Z + _Z_POWER) ** 2 * variance / gap**2)
+
+
+def detectable_gap(cases: int, variance: float) -> float:
+    """The smallest true difference that this many cases show four times out of five."""
+    return (Z + _Z_POWER) * math.sqrt(variance / cases)
+
+
+def known(value: ArrayLike) -> float | None:
+    """A single number, or None in place of NaN and infinity."""
+    number = float(np.asarray(value).item())
+    return number if math.isfinite(number) else None
 
 
 def _split(matrix: ArrayLike) -> tuple[Floats, Floats]:

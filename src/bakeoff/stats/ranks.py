@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bakeoff.stats.intervals import Floats, Sample, differences
+from bakeoff.stats.intervals import Floats, Method, Sample, Unpaired
 from bakeoff.stats.levels import ALPHA
 
 
@@ -19,7 +19,7 @@ class Contest(NamedTuple):
     rank_high: list[int]
 
 
-def contest(worst: Floats, best: Floats) -> Contest:
+def contest(worst: Floats, best: Floats, method: Method | None = None) -> Contest:
     """Judge variants x cases scores, given with unmeasured cells at 0 and at 1.
 
     A winner's ordinary 95% paired interval lies above 0 against every rival, which needs no
@@ -29,7 +29,8 @@ def contest(worst: Floats, best: Floats) -> Contest:
     k = len(worst)
     if k < 2:
         return Contest(None, False, [1] * k, [1] * k)
-    sure = differences(worst, best)
+    gaps = (method or Method()).gaps
+    sure = gaps(worst, best)
     winner = _beats_all(sure)
     z = NormalDist().inv_cdf(1 - ALPHA / (k * (k - 1)))
     beats = sure.interval(z)[0] > 0
@@ -39,12 +40,12 @@ def contest(worst: Floats, best: Floats) -> Contest:
     is_open = (
         winner is None
         and not np.array_equal(worst, best, equal_nan=True)
-        and _beats_all(differences(best, worst)) is not None
+        and _beats_all(gaps(best, worst)) is not None
     )
     return Contest(winner, is_open, (1 + beats.sum(0)).tolist(), (k - beats.sum(1)).tolist())
 
 
-def _beats_all(pairs: Sample) -> int | None:
+def _beats_all(pairs: Sample | Unpaired) -> int | None:
     ahead = pairs.interval()[0] > 0
     np.fill_diagonal(ahead, True)
     winners = np.flatnonzero(ahead.all(1))

@@ -1,0 +1,139 @@
+"""Has a candidate really got worse than its baseline, or broken a limit?"""
+
+from statistics import NormalDist
+from typing import get_args
+
+import numpy as np
+from msgspec.structs import asdict
+
+from bakeoff.ranking.grid import Grid, grid_of
+from bakeoff.ranking.sheets import label_of, side_by_side
+from bakeoff.ranking.standings import rows_of
+from bakeoff.records.errors import InputError
+from bakeoff.records.gate import Change, Check, Finding, GateReport, Rules
+from bakeoff.records.numbers import Scale, counted, dollars, duration
+from bakeoff.records.sheet import Sheet
+from bakeoff.records.standings import Row
+from bakeoff.stats.intervals import differences, known
+from bakeoff.stats.levels import ALPHA
+
+_GRAVEST_FIRST: tuple[Finding, ...] = get_args(Finding)
+_SLACK = 1e-12
+
+
+def gate_sheets(source: Sheet, baseline: Sheet | None, rules: Rules) -> GateReport:
+    has_limits = any(v is not None for k, v in asdict(rules).items() if k[:4] in ("min_", "max_"))
+    if baseline is None and not has_limits:
+        raise InputError("A gate needs a --baseline, or a limit such as --min-score.")
+    if baseline and source.metric and baseline.metric and source.metric != baseline.metric:
+        raise InputError(
+            f"The source measures {source.metric} and the baseline {baseline.metric}. Use --metric."
+        )
+    both = side_by_side([source, baseline], rename=False) if baseline else source
+    grid, scale = grid_of(both), Scale(both.bounded)
+    rows = rows_of(both, grid)
+    new = {entry.name: place for place, entry in enumerate(source.entries)}
+    old = {row.variant: place for place, row in enumerate(rows) if place >= len(new)}
+    z = NormalDist().inv_cdf(1 - ALPHA / (2 * max(len(new.keys() & old.keys()), 1)))
+    is_cut_short = source.epsilon is not None or (baseline and baseline.epsilon is not None)
+    checks = []
+    for name in new | old:
+        check = Check(variant=name, finding="passed")
+        checks.append(check)
+        if name not in new:
+            check.baseline = rows[old[name]].score
+            _find(check, "incomplete", "it is in the baseline, but not in the source")
+            continue
+        check.score = rows[new[name]].score
+        if unmeasured := rows[new[name]].unmeasured + (name in old and rows[old[name]].unmeasured):
+            _find(check, "incomplete", f"{counted(unmeasured, 'cell')} unmeasured")
+        if is_cut_short:
+            _find(check, "incomplete", "a race stops early; resume it without --race")
+            continue
+        if name in old:
+            _compare(check, grid.rows([new[name], old[name]]), both, z, rules.margin)
+        elif baseline:
+            check.reasons.append("new: not in the baseline")
+        _apply_limits(check, rows[new[name]], rules, scale)
+    verdict = min((check.finding for check in checks), key=_GRAVEST_FIRST.index)
+    codes = {"regressed": 1, "incomplete": 3, "inconclusive": int(rules.strict), "passed": 0}
+    return GateReport(
+        source=label_of(source),
+        baseline=label_of(baseline) if baseline else None,
+        verdict=verdict,
+        text=_sentence(verdict, checks, scale.size(rules.margin) if baseline else None),
+        exit_code=codes[verdict],
+        rules=rules,
+        bounded=both.bounded,
+        rows=sorted(checks, key=lambda check: _GRAVEST_FIRST.index(check.finding)),
+        notes=both.notes,
+    )
+
+
+def _find(check: Check, finding: Finding, reason: str) -> None:
+    check.finding = min(check.finding, finding, key=_GRAVEST_FIRST.index)
+    check.reasons.append(reason)
+
+
+def _compare(check: Check, pair: Grid, sheet: Sheet, z: float, margin: float) -> None:
+    """`pair` holds the candidate, then the baseline."""
+    scores, scale = pair.scores, Scale(sheet.bounded)
+    is_missing = (pair.planned[1] > 0) & (pair.planned[0] == 0)
+    if missing := int(is_missing.sum()):
+        _find(check, "incomplete", f"{counted(missing, 'case')} of the baseline missing")
+    shared = np.flatnonzero(~np.isnan(scores).any(0))
+    if not shared.size:
+        _find(check, "incomplete", "no case was measured in both")
+        return
+    gaps = differences(scores[:1], scores[1:], sheet.bounded)
+    check.pairs, check.difference = shared.size, known(gaps.mean)
+    check.score, check.baseline = scores[:, shared].mean(1).tolist()
+    check.difference_low, check.difference_high = map(known, gaps.interval(z))
+    drops = scores[0, shared] - scores[1, shared]
+    check.worse = [
+        Change(sheet.cases[place], *scores[::-1, place].tolist())
+        for place in shared[np.argsort(drops, kind="stable")[: (drops < -_SLACK).sum()]]
+    ]
+    if check.finding == "incomplete":
+        if not sheet.bounded:
+            return
+        # It has regressed only if that holds with every gap filled in its favour.
+        gaps = differences(np.where(is_missing, 1, pair.best[:1]), pair.worst[1:])
+    low, high = (bound.item() for bound in gaps.interval(z))
+    if high < 0 and gaps.mean.item() < -margin - _SLACK:
+        _find(check, "regressed", f"{scale.size(-(check.difference or 0))} worse")
+    elif not low > -margin and check.finding == "passed":
+        _find(check, "inconclusive", f"a drop of more than {scale.size(margin)} is not ruled out")
+
+
+def _apply_limits(check: Check, row: Row, rules: Rules, scale: Scale) -> None:
+    for name, what, value, shown in (
+        ("score", "score", row.score, scale.score),
+        ("cost_usd", "cost", row.cost_usd, dollars),
+        ("latency_ms", "p90 latency", row.latency_ms_p90, duration),
+    ):
+        floor, ceiling = getattr(rules, f"min_{name}"), getattr(rules, f"max_{name}")
+        if floor is None and ceiling is None:
+            continue
+        if value is None:
+            _find(check, "incomplete", f"its {what} is unknown")
+        elif floor is not None and value < floor - _SLACK and not row.unmeasured:
+            _find(check, "regressed", f"{what} {shown(value)} is under the floor of {shown(floor)}")
+        elif ceiling is not None and value > ceiling + _SLACK:
+            _find(
+                check, "regressed", f"{what} {shown(value)} is over the ceiling of {shown(ceiling)}"
+            )
+        elif what == "cost" and row.cost_is_lower_bound:
+            _find(check, "incomplete", "some of its cost is unknown")
+
+
+def _sentence(verdict: Finding, checks: list[Check], margin: str | None) -> str:
+    if verdict == "passed":
+        return (
+            f"Passed: no variant is more than {margin} worse."
+            if margin
+            else "Passed: within limits."
+        )
+    found = [check for check in checks if check.finding == verdict]
+    more = f", and {counted(len(found) - 1, 'other')}" if len(found) > 1 else ""
+    return f"{verdict.capitalize()}: {found[0].variant} ({'; '.join(found[0].reasons)}){more}."

@@ -1,0 +1,68 @@
+"""A gate's report: as a summary for a pull request, and as JUnit XML."""
+
+from bakeoff.records.gate import GateReport
+from bakeoff.records.numbers import Scale, counted
+from bakeoff.render.blocks import Column, Layout, Line, Table, Tone, column, informative
+from bakeoff.render.text import printable
+
+_TONES: dict[str, Tone] = {"passed": "good", "inconclusive": "unsure"}
+_CASES_SHOWN, _VARIANTS_SHOWN = 10, 10
+
+
+def lay_out_gate(report: GateReport) -> Layout:
+    rows, scale = report.rows, Scale(report.bounded)
+    against = f" against {report.baseline}" if report.baseline else ""
+    yield Line(f"Gate · {report.source}{against}", "title")
+    yield Line(report.text, _TONES.get(report.verdict, "bad"))
+    intervals = [
+        "" if row.difference_low is None
+        else f"{scale.change(row.difference_low)} to {scale.change(row.difference_high)}"
+        for row in rows
+    ]  # fmt: skip
+    measures = [
+        column("Baseline", rows, lambda row: scale.score(row.baseline)),
+        column("Now", rows, lambda row: scale.score(row.score)),
+        column("Change", rows, lambda row: scale.change(row.difference)),
+        Column("Interval", intervals, tone="quiet"),
+        column("Cases", rows, lambda row: f"{row.pairs:,}"),
+    ]
+    names = Column("Variant", [row.variant for row in rows], "name")
+    yield Table(
+        [names, Column("Result", [row.finding for row in rows], "name"), *informative(measures)]
+    )
+    yield [Line(f"{row.variant}: {'; '.join(row.reasons)}.") for row in rows if row.reasons]
+    for row in [row for row in rows if row.worse][:_VARIANTS_SHOWN]:
+        worse = row.worse[:_CASES_SHOWN]
+        part = f"; these are the first {len(worse)}" if len(worse) < len(row.worse) else ""
+        yield Line(f"{row.variant} got worse on {counted(len(row.worse), 'case')}{part}:")
+        yield Table(
+            [
+                Column("Case", [change.case for change in worse], "name"),
+                column("Baseline", worse, lambda change: scale.score(change.baseline)),
+                column("Now", worse, lambda change: scale.score(change.score)),
+            ]
+        )
+    yield [Line(note, "quiet") for note in report.notes]
+
+
+def junit(report: GateReport) -> str:
+    """One test a variant."""
+    from xml.etree.ElementTree import Element, SubElement, tostring
+
+    def text(value: str) -> str:
+        return printable(value).translate({0xFFFE: None, 0xFFFF: None})
+
+    unsure = "failure" if report.rules.strict else "skipped"
+    tags = {"regressed": "failure", "incomplete": "error", "inconclusive": unsure}
+    found = [tags.get(row.finding) for row in report.rows]
+    suite = Element("testsuite", name=text(f"bakeoff gate {report.source}"), tests=str(len(found)))
+    for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(count, str(found.count(tag)))
+    for row, own in zip(report.rows, found, strict=True):
+        case = SubElement(suite, "testcase", classname="bakeoff.gate", name=text(row.variant))
+        if own:
+            detail = SubElement(case, own, message=text("; ".join(row.reasons)))
+            detail.text = text(
+                "\n".join(f"{c.case}: {c.baseline:g} to {c.score:g}" for c in row.worse)
+            )
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(suite, "unicode")}\n'

@@ -1,0 +1,125 @@
+"""A race: which variants need more cases before one is certainly within epsilon of the best.
+
+A wrong answer needs one of the K - 1 bets against the true best to reach (K - 1) / alpha. Lowering
+that bar voids the guarantee; which variants run when does not touch it. A stored race is judged by
+replaying it, so these rules are part of the store's format.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from bakeoff.stats.betting import Wealth, bet
+from bakeoff.stats.intervals import Floats
+from bakeoff.stats.levels import ALPHA
+
+_STALLED_AFTER = 10
+_TIE = 1e-9
+
+
+class Race:
+    """Fill `worst` and `best` (variants x cases, in shuffled order, with unmeasured cells at 0 and
+    at 1) for each variant in `wanted` up to the case that it says; then call `advance`.
+
+    A variant is `out` from the case at which the leader cleared it, and may come back under a new
+    leader. One that was `stalled` had ten cases in a row unmeasured, and prevents a winner.
+    """
+
+    def __init__(self, worst: Floats, best: Floats, epsilon: float) -> None:
+        self._worst, self._best = worst, best
+        self._count, self.cases = worst.shape
+        self._margins = np.array([epsilon, 0])
+        self._bar = (self._count - 1) / ALPHA
+        self._pairs: dict[int, tuple[Wealth, list[int]]] = {}
+        self._least, self._most = np.zeros(self._count), np.full(self._count, float(self.cases))
+        self._alive = list(range(self._count))
+        self.taken = [0] * self._count
+        self.stalled: set[int] = set()
+        self.leader = 0
+        self.open = self._alive[1:]
+        self.wanted = self._step(self._alive)
+
+    @property
+    def winner(self) -> int | None:
+        return None if self.wanted or self.open else self.leader
+
+    @property
+    def out(self) -> list[int]:
+        return [v for v in range(self._count) if v != self.leader and v not in self.open]
+
+    def step_at(self, taken: int) -> int:
+        """Small steps waste few cells. They grow with the race, so that deciding stays cheap."""
+        return min(max(2, min(self.cases // 100, 10), taken // 50), 100)
+
+    def advance(self) -> None:
+        for (start, stop), rows in _grouped(
+            (v, self.taken[v], to) for v, to in self.wanted.items()
+        ):
+            worst, best = (side[rows, start:stop].sum(1) for side in (self._worst, self._best))
+            self._least[rows] += worst
+            self._most[rows] += best - (stop - start)
+            for variant, unknown in zip(rows, (best - worst).tolist(), strict=True):
+                self.taken[variant] = stop
+                recent = (variant, slice(max(stop - _STALLED_AFTER, 0), stop))
+                if unknown and (self._best[recent] - self._worst[recent]).sum() >= _STALLED_AFTER:
+                    self.stalled.add(variant)
+        able = [v for v in self._alive if v not in self.stalled] or self._alive
+        least = self._least.tolist()
+        self.leader = max(able, key=lambda v: (self.taken[v], round(least[v], 9), v == self.leader))
+        self._judge()
+        rivals = [v for v in self.open if v not in self.stalled]
+        lagging = [v for v in rivals if self.taken[v] < self.taken[self.leader]]
+        self.wanted = self._step(lagging or ([self.leader, *rivals] if rivals else []))
+
+    def holds_on_new_cases(self) -> bool:
+        """Whether the leader is also ahead of every rival in the population behind the cases."""
+        rivals = (v for v in range(self._count) if v != self.leader)
+        shared = ((v, 0, min(self.taken[v], self.taken[self.leader])) for v in rivals)
+        for (_, stop), rows in sorted(_grouped(shared), reverse=True):
+            gaps = self._worst[self.leader, :stop] - self._best[rows, :stop]
+            wealth = bet(Wealth.fresh(1, len(rows)), gaps, 0, np.zeros(1), None)
+            if (wealth.peak < self._bar).any():
+                return False
+        return True
+
+    def _judge(self) -> None:
+        """Only the leader's pairs are followed. A new leader's catch up from where they were."""
+        leader, taken = self.leader, self.taken
+        if leader not in self._pairs:
+            self._pairs[leader] = Wealth.fresh(2, self._count), [0] * self._count
+        wealth, seen = self._pairs[leader]
+        rivals = [v for v in self._alive if v != leader]
+        for (start, stop), rows in _grouped(
+            (v, seen[v], min(taken[v], taken[leader])) for v in rivals
+        ):
+            gaps = self._worst[leader, start:stop] - self._best[rows, start:stop]
+            at = np.array(rows)
+            after = bet(
+                Wealth(*(part[..., at] for part in wealth)), gaps, start, self._margins, self.cases
+            )
+            for part, values in zip(wealth, after, strict=True):
+                part[..., at] = values
+            for variant in rows:
+                seen[variant] = stop
+        # The lead that is left if every case not yet counted goes the rival's way.
+        floor = self._least[leader] - self._most
+        is_beaten = (wealth.peak[1] >= self._bar) | (floor > _TIE)
+        is_cleared = (wealth.peak[0] >= self._bar) | (floor > -self._margins[0] * self.cases - _TIE)
+        beaten, cleared = is_beaten.tolist(), is_cleared.tolist()
+        self._alive = [v for v in self._alive if v == leader or not beaten[v]]
+        self.open = [v for v in self._alive if v != leader and not cleared[v]]
+
+    def _step(self, variants: list[int]) -> dict[int, int]:
+        taken = self.taken
+        stops = {v: min(taken[v] + self.step_at(taken[v]), self.cases) for v in variants}
+        return {v: stop for v, stop in stops.items() if stop > taken[v]}
+
+
+def _grouped(spans: Iterable[tuple[int, int, int]]) -> list[tuple[tuple[int, int], list[int]]]:
+    """Variants with the same (start, stop), so that each group is one array operation."""
+    groups: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for variant, start, stop in spans:
+        if stop > start:
+            groups[start, stop].append(variant)
+    return list(groups.items())
