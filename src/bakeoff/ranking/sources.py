@@ -42,8 +42,9 @@ def opened(
         from bakeoff.readers.results import read_sources
 
         found = read_sources(files, choices)
-        if isinstance(found, Sheet):
-            yield side_by_side([*(sheet_of(run_named(db, name)) for name in names), found])
+        read = [found] if isinstance(found, Sheet) else found
+        if sheets := [each for each in read if isinstance(each, Sheet)]:
+            yield side_by_side([*(sheet_of(run_named(db, name)) for name in names), *sheets])
             return
     if names:
         raise InputError("A log of live outcomes is shown on its own, or imported to a board.")
@@ -51,7 +52,7 @@ def opened(
 
     with Database(MEMORY, create=True) as db:
         name = Path(files[0]).name.replace("@", "-")
-        import_logs(db, name, found)
+        import_logs(db, name, (each for each in read if not isinstance(each, Sheet)))
         yield Live(db, find_board(db, name))
 
 
