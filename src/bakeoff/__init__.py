@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bakeoff import scorers as scorers
+    from bakeoff import training as training
     from bakeoff.evals.callbacks import Context as Context
     from bakeoff.evals.cases import load_cases as load_cases
     from bakeoff.evals.cells import Attempt as Attempt
@@ -57,6 +58,7 @@ _EXPORTS = {
     "records.score": "Score",
     "records.standings": "Comparison Standings",
     "scorers": "scorers",
+    "training": "training",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 

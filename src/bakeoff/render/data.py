@@ -13,7 +13,9 @@ from bakeoff.records.listing import CellListing, Listing
 from bakeoff.records.outcome import Call, best_shot
 from bakeoff.records.result import Shown
 from bakeoff.records.standings import Comparison, Standings
+from bakeoff.records.training import TrainingResult
 from bakeoff.render.text import printable, spreadsheet
+from bakeoff.render.training import csv_records
 
 
 def write_json(result: Shown) -> Iterator[str]:
@@ -40,6 +42,8 @@ def _records(result: Shown) -> Iterable[dict[str, Any]]:
         return (plain(asdict(row)) for row in result.rows)
     if isinstance(result, Standings):
         return _standings_records(result)
+    if isinstance(result, TrainingResult):
+        return csv_records(result)
     data = result.to_dict()
     if isinstance(result, Comparison):
         del data["rows"], data["notes"]

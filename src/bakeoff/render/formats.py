@@ -9,7 +9,8 @@ from bakeoff.records.gate import GateReport
 from bakeoff.records.listing import CellListing, Item, Listing, Preview
 from bakeoff.records.result import Shown
 from bakeoff.records.standings import Comparison, Standings
-from bakeoff.render import data, gates, html, listings, live, markdown, standings
+from bakeoff.records.training import Leaderboard, TrainingReport
+from bakeoff.render import data, gates, html, listings, live, markdown, standings, training
 from bakeoff.render.blocks import Layout
 from bakeoff.render.text import printable
 
@@ -22,6 +23,8 @@ _LAYOUTS: dict[type, Callable[[Any], Layout]] = {
     Listing: listings.lay_out_listing,
     CellListing: listings.lay_out_cells,
     Preview: listings.lay_out_preview,
+    TrainingReport: training.lay_out_report,
+    Leaderboard: training.lay_out_leaderboard,
 }
 
 

@@ -1,0 +1,1 @@
+"""Training runs, from the files that trainers and trackers write."""

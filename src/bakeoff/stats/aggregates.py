@@ -1,0 +1,96 @@
+"""Scores over many environments, with a stratified bootstrap over seeds.
+
+The measures are those of Agarwal et al., "Deep RL at the Edge of the Statistical Precipice". Every
+environment weighs the same, however many seeds it has.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bakeoff.stats.intervals import Floats
+
+AGGREGATES = ("iqm", "mean", "median", "optimality_gap")
+
+_CELLS_AT_ONCE = 2**22
+
+
+def aggregates(envs: Sequence[Sequence[float]], goal: float = 1) -> Floats:
+    """The `AGGREGATES` of each environment's scores. The gap is the mean shortfall from `goal`."""
+    scores = [np.asarray(each, np.float64) for each in envs]
+    return _weighted(scores, [np.full((len(each), 1), 1 / len(each)) for each in scores], goal)[
+        :, 0
+    ]
+
+
+def bootstrap(
+    envs: Sequence[Sequence[float]], resamples: int, seed: int = 0, goal: float = 1
+) -> Floats:
+    """For each of the `AGGREGATES`, its value in every resample of the seeds.
+
+    Drawing is most of the work, so environments with equally many seeds share a table of draws.
+    Each starts one column further on, which keeps them independent within any one resample, and
+    has its seeds shuffled, so that neighbouring resamples are not alike.
+    """
+    rng = np.random.default_rng(seed)
+    scores = [rng.permutation(np.sort(np.asarray(each, np.float64))) for each in envs]
+    sizes = sorted({len(each) for each in scores})
+    batch = max(_CELLS_AT_ONCE // (sum(sizes) + len(scores)), 100)
+    batches = []
+    for done in range(0, resamples, batch):
+        count = min(batch, resamples - done)
+        tables = {size: _shares(rng, size, count + len(scores)) for size in sizes}
+        shares = [tables[len(each)][:, at : at + count] for at, each in enumerate(scores)]
+        batches.append(_weighted(scores, shares, goal))
+    return np.hstack(batches)
+
+
+def probability_of_improvement(a: Sequence[Sequence[float]], b: Sequence[Sequence[float]]) -> float:
+    """The chance that a seed of A beats a seed of B in a random environment. Ties count half."""
+    chances = []
+    for ours, theirs in zip(a, map(np.sort, b), strict=True):
+        beaten = np.searchsorted(theirs, ours, "left") + np.searchsorted(theirs, ours, "right")
+        chances.append(beaten.mean() / (2 * len(theirs)))
+    return float(np.mean(chances))
+
+
+def _shares(rng: np.random.Generator, seeds: int, resamples: int) -> Floats:
+    """At [seed, resample], the share of that resample's draws that fell on the seed."""
+    shares = np.empty((seeds, resamples))
+    # A few resamples at a time, so that the counting stays in the processor's cache.
+    width = max(2**15 // seeds, 1)
+    for start in range(0, resamples, width):
+        part = shares[:, start : start + width]
+        cells = rng.integers(seeds, size=part.shape)
+        cells *= part.shape[1]
+        cells += np.arange(part.shape[1])
+        np.multiply(
+            np.bincount(cells.ravel(), minlength=part.size).reshape(part.shape), 1 / seeds, part
+        )
+    return shares
+
+
+def _weighted(scores: list[Floats], shares: list[Floats], goal: float) -> Floats:
+    pairs = list(zip(scores, shares, strict=True))
+    means, gaps = np.stack([np.stack([x, np.maximum(goal - x, 0)]) @ w for x, w in pairs], axis=1)
+    return np.stack([_iqm(scores, shares), means.mean(0), np.median(means, 0), gaps.mean(0)])
+
+
+def _iqm(scores: list[Floats], shares: list[Floats]) -> Floats:
+    """The mean without a quarter of the weight, in whole runs, at each end.
+
+    Summation by parts gives it from the weight at or below each score, so no resample is sorted.
+    """
+    pooled = np.concatenate(scores)
+    rows = [row for table in shares for row in table]
+    low = len(scores) * (len(pooled) // 4) / len(pooled)
+    high = len(scores) - low
+    order = np.argsort(pooled, kind="stable")
+    below, kept, total = np.zeros((3, len(rows[0])))
+    for place, rise in zip(order.tolist(), np.diff(pooled[order]).tolist(), strict=False):
+        below += rows[place]
+        below.clip(low, high, out=kept)
+        kept -= low
+        kept *= rise
+        total += kept
+    return np.asarray(pooled.max() - total / (high - low))
