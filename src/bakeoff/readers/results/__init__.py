@@ -7,8 +7,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from bakeoff.readers.results.finding import TOOLS, files_in
+from bakeoff.readers.results.finding import files_in
 from bakeoff.readers.results.naming import telling
+from bakeoff.readers.results.sniffing import TOOLS
 from bakeoff.records.choices import Choices
 from bakeoff.records.errors import InputError
 from bakeoff.records.outcome import Outcome

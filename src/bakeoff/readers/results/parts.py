@@ -1,12 +1,13 @@
 """What every tool's reader gives: one model's rows on one task, before a metric is chosen."""
 
-import math
 import re
 from collections.abc import Callable
+from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
+from msgspec.structs import replace
 
 from bakeoff.records.model import Message
 from bakeoff.records.outcome import Call, Outcome, Status
@@ -28,6 +29,7 @@ class Measure(msgspec.Struct):
     """One metric: a score or None for each of a part's rows, and the mean that the tool reported.
 
     A `reducer` makes one score of a case's reps. If `sparse`, a row with no score is not a case.
+    A `loose` metric has no bounds, even where its scores happen to lie between 0 and 1.
     """
 
     scores: list[float | None]
@@ -35,6 +37,7 @@ class Measure(msgspec.Struct):
     passed: list[bool] | None = None
     reducer: Reducer | None = None
     sparse: bool = False
+    loose: bool = False
     note: str | None = None
 
 
@@ -67,13 +70,26 @@ class Part(msgspec.Struct, kw_only=True):
     lack: str | None = None
 
 
+def joined(parts: list[Part]) -> list[Part]:
+    """For tools that do not name tasks reliably: parts that share a case are of one task."""
+    tasks: dict[str, set[str]] = {}
+    for part in parts:
+        tasks.setdefault(part.task, set()).update(row.case for row in part.rows)
+    names = {task: task for task in tasks}
+    for first, second in combinations(tasks, 2):
+        if names[first] != names[second] and not tasks[first].isdisjoint(tasks[second]):
+            kept, dropped = names[first], names[second]
+            names = {task: kept if name == dropped else name for task, name in names.items()}
+    return [replace(part, task=names[part.task]) for part in parts]
+
+
 def status_after(error: str) -> Status:
     return "unmeasured" if _OUTAGE.search(error[:500]) else "failed"
 
 
 def finite(value: Any) -> float | None:
     """The value, if it is a number or a boolean that can be averaged."""
-    is_usable = isinstance(value, int | float) and abs(value) < 1e100 and math.isfinite(value)
+    is_usable = isinstance(value, int | float) and abs(value) < 1e100  # which NaN is not
     return float(value) if is_usable else None
 
 

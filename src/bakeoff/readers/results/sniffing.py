@@ -1,0 +1,102 @@
+"""Which tool wrote a file, told from its first object alone."""
+
+import gzip
+import zlib
+from pathlib import Path
+
+import msgspec
+
+from bakeoff.readers.files import MAX_BYTES, read_bytes, too_large
+from bakeoff.readers.json_file import read_jsonl
+from bakeoff.readers.results.documents import members
+from bakeoff.records.errors import InputError
+
+# Each is a module here, with a function `read_parts(paths)`.
+TOOLS = {
+    "inspect_ai": "Inspect",
+    "promptfoo": "promptfoo",
+    "lm_eval": "lm-eval",
+    "harbor": "Harbor",
+    "swebench": "SWE-bench",
+}
+
+# The keys that a file's first object must have. With a brace, the value must be an object too.
+_SIGNS = [
+    ("inspect_ai", {"eval{", "version"}),
+    ("inspect_ai", {"eval{", "plan{"}),
+    ("harbor", {"trial_name", "agent_info{"}),
+    ("harbor", {"n_total_trials", "stats{"}),
+    ("swebench", {"resolved_ids", "submitted_ids"}),
+    ("swebench", {"resolved_ids", "unresolved_ids"}),
+    ("lm_eval", {"doc_id", "filtered_resps"}),
+    ("lm_eval", {"results{", "versions{"}),
+    ("lm_eval", {"results{", "configs{"}),
+    ("promptfoo", {"results{", "evalId"}),
+    ("promptfoo", {"results{", "shareableUrl"}),
+    ("promptfoo", {"results", "version", "stats{"}),
+    ("promptfoo", {"results", "prompts", "config{"}),
+    ("promptfoo", {"promptIdx", "testIdx", "provider{"}),
+]
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def kind_of(path: Path) -> str | None:
+    """One of the TOOLS; "live" for a log of live outcomes; or None."""
+    head = _first_line(path, 4096)
+    if head.startswith(b"SQLite format 3\0"):
+        return "live"
+    if path.suffix.lower() == ".eval" or (head[:2] == b"PK" and _is_inspect_archive(path)):
+        return "inspect_ai"
+    if not head.strip() and suffix_of(path) in JSON_SUFFIXES and not read_bytes(path).strip():
+        raise InputError(f"{path}: is empty.")
+    # Past a byte order mark, and the zeros of UTF-16 and UTF-32.
+    if not head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
+        return None
+    first = first_object(path)
+    keys = {*first, *(f"{key}{{" for key, raw in first.items() if memoryview(raw)[0] == ord("{"))}
+    if {"variant_id", "success"} <= keys and not keys & {"case", "case_id"}:
+        return "live"
+    return next((tool for tool, signs in _SIGNS if signs <= keys), None)
+
+
+def first_object(path: Path) -> dict[str, msgspec.Raw]:
+    try:
+        return members(_first_line(path, MAX_BYTES + 1), path)
+    except InputError:
+        if suffix_of(path) in JSON_SUFFIXES[1:]:
+            return members(msgspec.json.encode(dict(next(read_jsonl(path))[1])), path)
+    try:
+        return members(None, path)
+    except InputError:
+        if suffix_of(path) == ".json":
+            raise
+        return {}
+
+
+def _first_line(path: Path, most: int) -> bytes:
+    """The first that is not blank."""
+    try:
+        if not path.is_file():
+            return read_bytes(path)
+        if most > MAX_BYTES and path.suffix.lower() == ".json" and path.stat().st_size > MAX_BYTES:
+            raise too_large(path)
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            lines = (file.readline(most) for _ in range(100))
+            line: bytes = next((line for line in lines if not line.isspace()), b"")
+    except (OSError, EOFError, zlib.error):
+        return read_bytes(path)  # which says what is wrong
+    if len(line) > MAX_BYTES:
+        raise too_large(path)
+    return line
+
+
+def _is_inspect_archive(path: Path) -> bool:
+    if path.suffix.lower() == ".xlsx":
+        return False
+    from bakeoff.readers.results.archive import Archive
+
+    return not {"header.json", "_journal/start.json"}.isdisjoint(Archive(path).names)
