@@ -329,4 +329,4 @@ def figure(value: float | None, beside: float | None = None, sign: str = "") -> 
     size = abs(beside or value) or 1
     if not 1e-5 <= size < 1e12:
         return f"{value:{sign}.3g}"
-    return f"{value:{sign}z,.{max(3 - math.floor(math.log10(size)) - (size < 1), 0)}f}"
+    return f"{value:{sign}z,.{max(3 - math.floor(math.log10(size)), 0)}f}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from bakeoff.records.numbers import NONE, amount, counted, percent
+from bakeoff.records.numbers import NONE, counted, percent
 from bakeoff.records.splitting import split
 from bakeoff.records.training import (
     CRITERIA,
@@ -35,7 +35,7 @@ def lay_out_report(report: TrainingReport) -> Layout:
             yield _heading(pool, measure, report)
             peaks = [
                 _figures("Mean-curve peak", pool, "mean_curve_peak", measure),
-                column("At step", pool, lambda group: amount(group.mean_curve_peak_step)),
+                column("At step", pool, lambda group: _step(group.mean_curve_peak_step)),
             ]
             rest = [_criterion(name, pool, measure) for name in ("best", "gap")]
             rest += [*(peaks if measure == "return" else []), *_deltas(pool, measure, report)]
@@ -76,7 +76,7 @@ def lay_out_leaderboard(board: Leaderboard) -> Layout:
     if board.verdict and board.overall:
         yield [
             Line(
-                f"Overall · {board.overall[0].envs:,} environments · normalised, with 95% intervals",
+                f"Overall · {board.overall[0].envs:,} environments · normalised [95% interval]",
                 "title",
             ),
             verdict_line(board.verdict),
@@ -139,7 +139,12 @@ def _who(pool: Sequence[TrainingGroup], measure: Measure) -> list[Column]:
     names = [group.label if measure == "return" else group.group for group in pool]
     # Some of a group's seeds may lack a normalised score.
     seeds = [{r.seed for r in group.members if r.latest(measure) is not None} for group in pool]
-    return [Column("Group", names, "name"), column("Seeds", seeds, lambda each: f"{len(each):,}")]
+    counts = [f"{len(each):,}" if each else NONE for each in seeds]
+    return [Column("Group", names, "name"), Column("Seeds", counts)]
+
+
+def _step(step: int | None) -> str:
+    return NONE if step is None else f"{step:,}"
 
 
 def _size(pool: Sequence[TrainingGroup], measure: Measure) -> float:
@@ -189,8 +194,8 @@ def _runs(every: Sequence[TrainingRun]) -> Layout:
         values("Latest", "latest_return"),
         values("Best", "best_return"),
         values("Gap", "best_minus_latest_return"),
-        column("Best step", runs, lambda run: amount(run.best_step)),
-        column("Last step", runs, lambda run: amount(run.latest_step)),
+        column("Best step", runs, lambda run: _step(run.best_step)),
+        column("Last step", runs, lambda run: _step(run.latest_step)),
     ]
     shown = f" · the first {len(runs)} (JSON and CSV have all)" if every[len(runs) :] else ""
     yield Line(f"Runs{shown}", "title")
@@ -211,7 +216,7 @@ def _moves(result: TrainingResult) -> list[Line | Quote]:
 
 
 def _overall(rows: Sequence[Overall]) -> Iterator[Table | Line]:
-    size = max(abs(row.iqm) for row in rows)
+    size = max(1, *(abs(row.iqm) for row in rows))
 
     def estimate(head: str, field: str) -> Column:
         def cell(row: Overall) -> str:

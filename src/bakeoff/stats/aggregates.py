@@ -13,6 +13,7 @@ from bakeoff.stats.intervals import Floats
 AGGREGATES = ("iqm", "mean", "median", "optimality_gap")
 
 _CELLS_AT_ONCE = 2**22
+_ROWS_AT_ONCE = 16
 
 
 def aggregates(envs: Sequence[Sequence[float]], goal: float = 1) -> Floats:
@@ -61,18 +62,21 @@ def _shares(rng: np.random.Generator, seeds: int, resamples: int) -> Floats:
     width = max(2**15 // seeds, 1)
     for start in range(0, resamples, width):
         part = shares[:, start : start + width]
-        cells = rng.integers(seeds, size=part.shape)
+        cells = rng.integers(seeds, size=part.shape, dtype=np.uint32)
         cells *= part.shape[1]
-        cells += np.arange(part.shape[1])
-        np.multiply(
-            np.bincount(cells.ravel(), minlength=part.size).reshape(part.shape), 1 / seeds, part
-        )
+        cells += np.arange(part.shape[1], dtype=np.uint32)
+        counts = np.bincount(cells.ravel(), minlength=part.size)
+        np.multiply(counts.reshape(part.shape), 1 / seeds, out=part)
     return shares
 
 
 def _weighted(scores: list[Floats], shares: list[Floats], goal: float) -> Floats:
-    pairs = list(zip(scores, shares, strict=True))
-    means, gaps = np.stack([np.stack([x, np.maximum(goal - x, 0)]) @ w for x, w in pairs], axis=1)
+    # Not `@`: waking BLAS's threads for products this small doubles the time.
+    sums = [
+        np.einsum("ki,ij", np.stack([each, np.maximum(goal - each, 0)]), table)
+        for each, table in zip(scores, shares, strict=True)
+    ]
+    means, gaps = np.stack(sums, axis=1)
     return np.stack([_iqm(scores, shares), means.mean(0), np.median(means, 0), gaps.mean(0)])
 
 
@@ -86,11 +90,19 @@ def _iqm(scores: list[Floats], shares: list[Floats]) -> Floats:
     low = len(scores) * (len(pooled) // 4) / len(pooled)
     high = len(scores) - low
     order = np.argsort(pooled, kind="stable")
-    below, kept, total = np.zeros((3, len(rows[0])))
-    for place, rise in zip(order.tolist(), np.diff(pooled[order]).tolist(), strict=False):
-        below += rows[place]
-        below.clip(low, high, out=kept)
-        kept -= low
-        kept *= rise
-        total += kept
-    return np.asarray(pooled.max() - total / (high - low))
+    ranked = pooled[order]
+    below, total = np.zeros((2, len(rows[0])))
+    block = np.empty((_ROWS_AT_ONCE, len(below)))
+    for start in range(0, len(order) - 1, _ROWS_AT_ONCE):
+        rises = np.diff(ranked[start : start + _ROWS_AT_ONCE + 1])
+        part = block[: len(rises)]
+        for place, out in zip(order[start : start + len(rises)].tolist(), part, strict=True):
+            below = np.add(below, rows[place], out)
+        below = below.copy()
+        if below.max() <= low:
+            continue
+        if part[0].min() >= high:
+            total += (ranked[-1] - ranked[start]) * (high - low)
+            break
+        total += np.einsum("i,ij", rises, part.clip(low, high, out=part)) - rises.sum() * low
+    return np.asarray(ranked[-1] - total / (high - low))

@@ -126,6 +126,8 @@ def _remark_on(groups: list[TrainingGroup], reading: Reading) -> None:
         for run in runs:
             if not run.is_measured:
                 reading.remark("Not evaluated, so counted as no seed", run.run_id)
+            elif run.latest_return is None:
+                reading.remark("Only normalised scores are recorded", run.run_id)
             if run.state not in (None, "finished"):
                 reading.remark(f"Marked {run.state}", run.name or run.run_id)
         if len(groups) > 1 and runs[0].seed is None:

@@ -2,6 +2,9 @@
 
 import os
 import re
+from itertools import compress
+from operator import attrgetter
+from pathlib import Path
 
 import msgspec
 
@@ -18,6 +21,7 @@ METADATA, EVALUATIONS, EVENTS, MONITOR = (
 # Numbered monitor files are one run's workers. Any other name may be another run's.
 _WORKER = re.compile(r"([\d.]+\.)?monitor\.csv(\.gz)?")
 RUN_FILE = re.compile(r"\.(npy|npz|parquet|xlsx|(csv|tsv|json|jsonl|ndjson)(\.gz)?)$", re.I)
+_NAME = attrgetter("name")
 
 
 class Place(msgspec.Struct, gc=False):
@@ -60,28 +64,28 @@ def _walk(
         raise too_deep(folder)
     own, below = Place(folder, {}, []), []
     try:
-        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        entries = sorted(os.scandir(folder), key=_NAME)
     except OSError as error:
         errors.append((folder, InputError(f"{folder}: cannot be listed ({error.strerror}).")))
         return []
     for entry in entries:
         if entry.name.startswith((".", "~$")):
             continue
-        if source := source_of(entry.name):
+        if entry.is_dir(follow_symlinks=False) or (
+            entry.is_symlink() and _is_new(entry.path, trees)
+        ):
+            below += _walk(entry.path, depth + 1, trees, errors)
+        elif source := source_of(entry.name):
             own.files.setdefault(source, []).append(entry.path)
-        elif os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
-            if not entry.is_symlink() or _is_new(entry.path, trees):
-                below += _walk(entry.path, depth + 1, trees, errors)
         elif RUN_FILE.search(entry.name):
             below.append(_alone(entry.path))
-    if not own.files:
-        return below
+    if not (own.files and below):
+        return [own] if own.files else below
     runs = [place for place in below if place.files]
-    apart = [place for place in runs if not _is_part(place, own, runs)]
-    for place in below:
-        if not place.files or place not in apart:
-            own.absorb(place)
-    return [own, *apart]
+    parts = [not place.files or _is_part(place, own, runs) for place in below]
+    for place in compress(below, parts):
+        own.absorb(place)
+    return [own, *(place for place, is_part in zip(below, parts, strict=True) if not is_part)]
 
 
 def _is_part(inner: Place, outer: Place, siblings: list[Place]) -> bool:
@@ -95,13 +99,14 @@ def _is_part(inner: Place, outer: Place, siblings: list[Place]) -> bool:
 
 
 def _is_new(link: str, trees: list[str]) -> bool:
-    """A link such as `latest` would count a run twice, and one to a parent would never end."""
-    target = os.path.realpath(link)
-    if any(
-        f"{a}{os.sep}".startswith(b + os.sep) for t in trees for a, b in ((t, target), (target, t))
-    ):
+    """Whether a link leads to a folder not yet seen. `latest` would count a run twice."""
+    target = Path(os.path.realpath(link))
+    is_seen = any(
+        target.is_relative_to(tree) or Path(tree).is_relative_to(target) for tree in trees
+    )
+    if is_seen or not os.path.isdir(target):  # noqa: PTH112
         return False
-    trees.append(target)
+    trees.append(str(target))
     return True
 
 

@@ -1,6 +1,5 @@
 """One run's folder, read from the best of its sources."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +12,8 @@ from bakeoff.readers.training.monitor import monitored_env, read_monitors
 from bakeoff.readers.training.reading import Reading
 from bakeoff.records.errors import InputError
 from bakeoff.records.training import TrainingRun
+
+_PREFERENCE = (EVALUATIONS, METADATA, EVENTS, MONITOR)
 
 
 def read_folder(run: TrainingRun, place: Place, reading: Reading) -> TrainingRun | None:
@@ -27,7 +28,7 @@ def read_folder(run: TrainingRun, place: Place, reading: Reading) -> TrainingRun
             run.env = monitored_env(Path(files[MONITOR][0]))
     names: list[str] = []
     fallback = None
-    for source in _sources(place):
+    for source in filter(files.__contains__, _PREFERENCE):
         found = replace(run, source=source)
         try:
             if source != METADATA:
@@ -48,10 +49,6 @@ def read_folder(run: TrainingRun, place: Place, reading: Reading) -> TrainingRun
     reading.offered.update(dict.fromkeys(names))
     is_run = fallback and (fallback.source != METADATA or run.algo or run.env)
     return fallback if is_run else None
-
-
-def _sources(place: Place) -> Iterator[str]:
-    return (each for each in (EVALUATIONS, METADATA, EVENTS, MONITOR) if each in place.files)
 
 
 def _read(run: TrainingRun, source: str, paths: list[Path], reading: Reading) -> None:

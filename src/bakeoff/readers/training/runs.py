@@ -1,6 +1,7 @@
 """Every run under some paths. What is corrupt is set aside by name, and the rest is read."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -55,15 +56,15 @@ def _named_places(
     taken: dict[tuple[str, ...], Place] = {}
     for path, top in zip(paths, tops, strict=True):
         errors: list[tuple[str, InputError]] = []
-        given = len(str(path if path.is_dir() else path.parent))
+        is_folder, above = path.is_dir(), top.parts
         for place in places_in(str(path), errors):
-            inside = place.path[given:] if path.is_dir() else "" if place.files else path.name
-            names = (*top.parts, *filter(None, inside.split(os.sep)))  # noqa: PTH206
+            inside = place.path[len(str(path)) :] if is_folder else "" if place.files else path.name
+            names = (*above, *filter(None, inside.split(os.sep)))  # noqa: PTH206
             run = TrainingRun("/".join(names[common:] or names[-1:]))
             key = names
             if pattern:
                 stems = [*names[:-1], without_suffix(names[-1])]
-                parts, end = pattern.match(stems, len(top.parts))
+                parts, end = pattern.match(stems, len(above))
                 run = replace(run, **parts)
                 # Logs of different sorts under one seed's folder are one run.
                 twin = taken.get(names[:end])
@@ -164,8 +165,8 @@ def _nothing_read(paths: Sequence[Path], reading: Reading) -> InputError:
     if broken := reading.unreadable:
         more = f" The other {len(broken) - 1:,} cannot be read either." if broken[1:] else ""
         return InputError(broken[0].reason + more)
-    # Names that sound like returns come first, since only a few are shown.
-    names = sorted(reading.offered, key=lambda n: "rew" not in n.lower() and "ret" not in n.lower())
+    # Only a few are shown, so likely returns come first, and dotted settings last.
+    names = sorted(reading.offered, key=lambda n: (not re.search("(?i)reward|return", n), "." in n))
     if metric:
         return unknown("metric", metric, names, where)
     if names:

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from bakeoff.readers.files import read_text
 from bakeoff.readers.json_file import parse_json
 from bakeoff.readers.training.columns import Absent
-from bakeoff.readers.training.pattern import without_suffix
 from bakeoff.readers.training.reading import Reading
 from bakeoff.readers.values import numbers
 from bakeoff.records.errors import InputError
@@ -37,9 +36,7 @@ def read_scores(file: TrainingRun, document: Any, path: Path, reading: Reading) 
     """The file names the algorithm, and a score's place in its list stands for the seed."""
     if reading.options.metric:
         raise Absent(path, reading.options.metric)
-    file = replace(
-        file, algo=file.algo or without_suffix(path.name), source="scores", metric="score"
-    )
+    file = replace(file, algo=file.algo or file.name, source="scores", metric="score")
     for game, scores in scores_of(document, path).items():
         for place, score in enumerate(scores):
             run = replace(file, run_id=f"{file.run_id}#{game}/{place}", env=game, seed=place)

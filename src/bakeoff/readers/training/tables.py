@@ -56,14 +56,21 @@ def read_table(
         axis or file.seed is not None or {"seed", "name"} & {*identity}
     )
     runs: dict[tuple[Any, ...], tuple[TrainingRun, list[Point]]] = {}
+    taken: set[str] = set()
     file = replace(file, source=source, metric=metric, return_kind=kind_of(metric))
+    if "env" in identity and not identity.keys() & {"algo", "name", "preset"}:
+        file.algo = file.algo or file.name
     for (place, row), at, value in zip(rows, steps, values, strict=True):
         parts = _parts(row, identity)
         if value is not None and not is_summary:
             _check_filled(parts, identity, axis if at is None else None, f"{where}, {place}")
         key = (*parts.values(), place if is_row_a_run else None)
         if key not in runs:
-            runs[key] = _named(file, parts, key[-1], pattern), []
+            runs[key] = _named(file, parts, pattern), []
+            # Rows that nothing else tells apart go by their place.
+            if runs[key][0].run_id in taken or not (parts or key[-1] is None):
+                runs[key][0].run_id += f"{'/' if parts else '#'}{place}"
+            taken.add(runs[key][0].run_id)
         if value is not None:
             runs[key][1].append((place, int(at or 0), value))
     if None in values and axis:
@@ -107,12 +114,13 @@ def _measure(
         reading.set_final(run, values[0], where)
 
 
-def _named(
-    file: TrainingRun, parts: dict[str, Any], place: str | None, pattern: Pattern | None
-) -> TrainingRun:
+def _named(file: TrainingRun, parts: dict[str, Any], pattern: Pattern | None) -> TrainingRun:
     given = {part: value for part, value in parts.items() if value is not None}
-    words = [str(value) for part, value in given.items() if part != "state"]
-    label = "/".join([*words, *filter(None, [place])])
+    label = (
+        given["name"]
+        if "state" in given and "name" in given
+        else "/".join(map(str, given.values()))
+    )
     named = pattern.match(given["name"].split("/"))[0] if pattern and "name" in given else {}
     return replace(file, run_id=f"{file.run_id}#{label}".removesuffix("#"), **named | given)
 
