@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from bakeoff import __version__
-from bakeoff.cli import evals, experiments, gate, live, managing, prompts, results, training
+from bakeoff.cli import evals, experiments, gate, live, managing, prompts, results, serve, training
 from bakeoff.cli.common import BAD_INPUT, INTERRUPTED, say
 
 
@@ -62,6 +62,7 @@ _PLUMBING = ("bakeoff", "click", "asyncio", "contextlib")
         experiments.experiment,
         prompts.prompts,
         training.training,
+        serve.serve,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -1,0 +1,1 @@
+"""`bakeoff serve`: the HTTP API and the page. They parse, call and print."""
