@@ -32,9 +32,9 @@ _OURS = _TIMED.format(
 )
 _RLIABLE = _TIMED.format(
     imports="from rliable import library, metrics as m",
-    work="four = m.aggregate_iqm, m.aggregate_mean, m.aggregate_median, m.aggregate_optimality_gap\n"
+    work="fs = m.aggregate_iqm, m.aggregate_mean, m.aggregate_median, m.aggregate_optimality_gap\n"
     "ends = library.get_interval_estimates("
-    f"{{0: games.T}}, lambda x: np.array([f(x) for f in four]), reps={_RESAMPLES})[1][0]",
+    f"{{0: games.T}}, lambda x: np.array([f(x) for f in fs]), reps={_RESAMPLES})[1][0]",
 )
 _PARSING = """
 import json, pathlib, sys

@@ -19,9 +19,8 @@ _ROWS_AT_ONCE = 16
 def aggregates(envs: Sequence[Sequence[float]], goal: float = 1) -> Floats:
     """The `AGGREGATES` of each environment's scores. The gap is the mean shortfall from `goal`."""
     scores = [np.asarray(each, np.float64) for each in envs]
-    return _weighted(scores, [np.full((len(each), 1), 1 / len(each)) for each in scores], goal)[
-        :, 0
-    ]
+    shares = [np.full((len(each), 1), 1 / len(each)) for each in scores]
+    return _weighted(scores, shares, goal)[:, 0]
 
 
 def bootstrap(
@@ -73,7 +72,7 @@ def _shares(rng: np.random.Generator, seeds: int, resamples: int) -> Floats:
 def _weighted(scores: list[Floats], shares: list[Floats], goal: float) -> Floats:
     # Not `@`: waking BLAS's threads for products this small doubles the time.
     sums = [
-        np.einsum("ki,ij", np.stack([each, np.maximum(goal - each, 0)]), table)
+        np.einsum("ki,ij->kj", np.stack([each, np.maximum(goal - each, 0)]), table)
         for each, table in zip(scores, shares, strict=True)
     ]
     means, gaps = np.stack(sums, axis=1)
