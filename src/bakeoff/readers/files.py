@@ -1,20 +1,34 @@
 """A file's bytes and text, within limits."""
 
 import gzip
+import io
 import math
 import stat
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from bakeoff.records.errors import InputError
 
 MAX_BYTES = 256 * 2**20
+# Tables of results are held by column, which takes far less memory for each byte read.
+MAX_RESULT_BYTES = 2**30
 MAX_DEPTH = 100
 
 
-def too_large(path: Path) -> InputError:
+def suffix_of(path: Path) -> str:
+    """In lower case, and before any `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def stem_of(path: Path) -> str:
+    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
+
+
+def too_large(path: Path, limit: int = MAX_BYTES) -> InputError:
     return InputError(
-        f"{path}: holds more than {MAX_BYTES // 2**20} MiB of data. Split it into smaller files."
+        f"{path}: holds more than {limit // 2**20:,} MiB of data. Split it into smaller files."
     )
 
 
@@ -22,18 +36,24 @@ def too_deep(where: str) -> InputError:
     return InputError(f"{where}: nested more than {MAX_DEPTH} levels deep. Flatten it.")
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     """The file's content, unpacked if its name ends in `.gz`."""
+    with opened(path) as file:
+        if path.stat().st_size > limit:
+            raise too_large(path, limit)
+        data = file.read(limit + 1 if isinstance(file, gzip.GzipFile) else -1)
+    if len(data) > limit:
+        raise too_large(path, limit)
+    return data
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[io.BufferedIOBase]:
     try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
+        if not stat.S_ISREG(path.stat().st_mode):
             raise InputError(f"{path}: is not a regular file. Name the file to read.")
-        if status.st_size > MAX_BYTES:
-            raise too_large(path)
-        if path.suffix.lower() != ".gz":
-            return path.read_bytes()
-        with gzip.open(path) as packed:
-            data = packed.read(MAX_BYTES + 1)
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            yield file
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(
             f"{path}: is not a whole gzip file ({error}). Fetch it again, or drop .gz from "
@@ -41,16 +61,13 @@ def read_bytes(path: Path) -> bytes:
         ) from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
-    if len(data) > MAX_BYTES:
-        raise too_large(path)
-    return data
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     """The file's text: UTF-8, or UTF-16 or UTF-32 with a byte order mark."""
     from charset_normalizer import from_bytes
 
-    data = read_bytes(path)
+    data = read_bytes(path, limit)
     # No bytes are valid in two of these encodings, so nothing is guessed and the statistics are
     # turned off. With Windows-1252 on the list, some valid UTF-8 is decoded as that instead.
     match = from_bytes(

@@ -3,18 +3,25 @@
 import logging
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, compress, groupby, islice, takewhile
 from typing import NamedTuple
 
+import numpy as np
+
+from bakeoff.readers.columns import Codes, Column, GrowingColumn, Table, check_size
+from bakeoff.readers.values import number as number_in
 from bakeoff.records.errors import InputError
 from bakeoff.records.fields import Fields
 
 MAX_TITLE_ROWS = 10
+SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|average|avg|mean|overall)\s?:?", re.I)
 
 _MAX_NAME_LENGTH = 64
 _NUMBER = re.compile(r"[-+(]?[$€£]?\s?\d[\d.,\s]*[%$€£)]?")
 _UNIT = re.compile(r"[-–%$€£]|\(\D{1,12}\)|\[\D{1,12}\]")
-_TOTAL = re.compile(r"((grand )?totals?|sum)\s?:?", re.IGNORECASE)
+_MAX_SUMMARY_ROWS = 3
 
 log = logging.getLogger("bakeoff")
 
@@ -30,6 +37,36 @@ class Record(NamedTuple):
 
     def is_blank(self) -> bool:
         return not any(map(str.strip, self.cells))
+
+
+class Block(NamedTuple):
+    """Records of one width, none of them blank, held by column."""
+
+    numbers: Sequence[int]
+    columns: Sequence[Sequence[str]]
+
+    def part(self, rows: slice) -> "Block":
+        return Block(self.numbers[rows], [column[rows] for column in self.columns])
+
+    def records(self) -> Iterator[Record]:
+        return map(Record, self.numbers, map(list, zip(*self.columns, strict=True)))
+
+
+def blocks_of(numbers: Sequence[int], rows: Sequence[Sequence[str]]) -> Iterator[Block]:
+    """The rows that are not blank."""
+    with suppress(ValueError):  # rows of different widths
+        columns = list(zip(*rows, strict=True))
+        if columns and all(map(str.strip, columns[0])):
+            yield Block(numbers, columns)
+            return
+    filled = compress(zip(numbers, rows, strict=True), map(str.strip, map("".join, rows)))
+    for _, run in groupby(filled, lambda record: len(record[1])):
+        own, cells = zip(*run, strict=True)
+        yield Block(own, list(zip(*cells, strict=True)))
+
+
+def _as_blocks(records: Sequence[Record]) -> Iterator[Block]:
+    return blocks_of([each.number for each in records], [each.cells for each in records])
 
 
 def header_index(records: list[Record]) -> int:
@@ -51,67 +88,135 @@ def header_index(records: list[Record]) -> int:
 
 
 def table_rows(records: list[Record], source: str, unit: str) -> Iterator[tuple[str, Fields]]:
+    return table_of(records, source, unit).rows()
+
+
+def table_of(records: list[Record], source: str, unit: str) -> Table:
+    return find_table(_as_blocks(records), source, unit)
+
+
+def find_table(blocks: Iterator[Block], source: str, unit: str) -> Table:
     """The rows under the header. `unit` is what the records' numbers count: line or row."""
-    records = [record for record in records if not record.is_blank()]
-    if not records:
-        return
+    head, blocks = _take(blocks, MAX_TITLE_ROWS + 3)
+    if not head:
+        return Table(source, {}, np.arange(0), unit)
     where = f"{source}, {unit}"
-    start = header_index(records)
-    header, body = records[start], records[start + 1 :]
-    for title in records[:start]:
+    start = header_index(head)
+    header, first = head[start], head[start + 1 :]
+    for title in head[:start]:
         log.warning("%s %d: skipped %.60r as a title.", where, title.number, title.filled()[0])
-    columns = _columns(header, body, where)
-    if len(columns) > 1 and len(body) > 1:
-        _warn_of_oddities(header, body[0], where)
-        if _ends_in_total(body, where):
-            body.pop()
-    _check_widths(header, body, max(columns.values()) + 1, where, unit)
-    for number, cells in body:
-        if len(columns) > 1 and cells == header.cells:
-            raise InputError(f"{where} {number}: repeats the header. Delete this {unit}.")
-        yield f"{unit} {number}", Fields({name: cells[i] for name, i in columns.items()})
+    body = _Body(header, source, unit)
+    if body.width > 1 and len(first) > 1:
+        _warn_of_oddities(header, first[0], where)
+    # Rows that may be totals are held back until it is plain that nothing else follows them.
+    held: list[Record] = []
+    for block in chain(_as_blocks(first), blocks):
+        last = list(block.part(slice(-_MAX_SUMMARY_ROWS, None)).records())
+        ending = len(list(takewhile(_looks_like_total, last[::-1]))) if body.width > 1 else 0
+        if ending < len(block.numbers):
+            body.add(*_as_blocks(held), block.part(slice(-ending)) if ending else block)
+            held = []
+        held += last[len(last) - ending :]
+    above = body.columns() if held else []
+    kept = [each for each in held if not (body.size and _is_total(each, above, where))]
+    body.add(*_as_blocks(kept))
+    return body.table()
 
 
-def _columns(header: Record, body: list[Record], where: str) -> dict[str, int]:
-    names = [cell.strip() for cell in header.cells]
-    while not names[-1]:
-        names.pop()
-    columns: dict[str, int] = {}
-    for index, name in enumerate(names):
-        if not name and not any(_cell(record, index) for record in body):
-            continue
-        if not name and columns:
-            raise InputError(
-                f"{where} {header.number}: column {index + 1} has values but no name. "
-                "Name it; if the header has two rows, keep one."
-            )
-        # pandas and R write their row index under an empty header.
-        name = name or f"column {index + 1}"
-        if name in columns:
-            raise InputError(
-                f"{where} {header.number}: two columns are headed {name!r:.60}. Rename one."
-            )
-        columns[name] = index
-    return columns
+def _take(blocks: Iterator[Block], count: int) -> tuple[list[Record], Iterator[Block]]:
+    """The first records, and the blocks after them."""
+    records: list[Record] = []
+    for block in blocks:
+        wanted = count - len(records)
+        records += islice(block.records(), wanted)
+        if len(block.numbers) > wanted:
+            return records, chain([block.part(slice(wanted, None))], blocks)
+    return records, blocks
 
 
-def _check_widths(header: Record, body: list[Record], width: int, where: str, unit: str) -> None:
-    # A spare empty cell on only some rows is what an unquoted comma leaves behind.
-    is_even = len({len(record.cells) for record in body}) == 1
-    for number, cells in body:
-        if len(cells) == width:
-            continue
-        is_padded = len(cells) > width and (is_even or len(cells) == len(header.cells))
-        if not is_padded or any(map(str.strip, cells[width:])):
-            advice = (
-                "Add the missing cells, even if empty, or delete it"
-                if len(cells) < width
-                else "Name every column, quote text that holds the separator, and delete any title"
-            )
-            raise InputError(
-                f"{where} {number}: has {len(cells)} cell{'s' * (len(cells) != 1)}, but the header "
-                f"({unit} {header.number}) names {width}. {advice}."
-            )
+class _Body:
+    """The rows under a header, each checked against it."""
+
+    def __init__(self, header: Record, source: str, unit: str) -> None:
+        self._header, self._source, self._unit = header, source, unit
+        self._names = [cell.strip() for cell in header.cells]
+        while not self._names[-1]:
+            self._names.pop()
+        self.width, self.size = len(self._names), 0
+        self._columns = [GrowingColumn() for _ in self._names]
+        self._numbers: list[Sequence[int]] = []
+        self._first_of_width: dict[int, int] = {}
+
+    def add(self, *blocks: Block) -> None:
+        for numbers, columns in blocks:
+            if len(columns) < self.width:
+                raise self._misfit(numbers[0], len(columns))
+            for number, *spare in zip(numbers, *columns[self.width :], strict=True):
+                if not spare:
+                    break
+                if any(map(str.strip, spare)):
+                    raise self._misfit(number, len(columns))
+            self._first_of_width.setdefault(len(columns), numbers[0])
+            self._numbers.append(numbers)
+            self.size += len(numbers)
+            check_size(self._source, self.size, self.width)
+            for growing, cells in zip(self._columns, columns, strict=False):
+                growing.extend(cells)
+
+    def columns(self) -> list[Column]:
+        return [growing.column() for growing in self._columns]
+
+    def table(self) -> Table:
+        columns = self.columns()
+        numbers = np.concatenate([np.arange(0), *map(_as_array, self._numbers)])
+        table = Table(self._source, self._named(columns), numbers, self._unit)
+        # A spare empty cell on only some rows is what an unquoted comma leaves behind.
+        for width, number in self._first_of_width.items():
+            if len(self._first_of_width) > 1 and width not in (self.width, len(self._header.cells)):
+                raise self._misfit(number, width)
+        pairs = list(zip(self._header.cells, columns, strict=False))
+        if len(table.columns) > 1 and all(name in column.values for name, column in pairs):
+            same = [column.where(map(name.__eq__, column.values)) for name, column in pairs]
+            if (repeats := np.flatnonzero(np.all(same, 0))).size:
+                raise InputError(
+                    f"{table.place(repeats[0])}: repeats the header. Delete this {self._unit}."
+                )
+        return table
+
+    def _named(self, columns: list[Column]) -> dict[str, Column]:
+        where = f"{self._source}, {self._unit} {self._header.number}"
+        named: dict[str, Column] = {}
+        for number, (name, column) in enumerate(zip(self._names, columns, strict=True), 1):
+            if not name and not any(map(str.strip, column.values)):
+                continue
+            if not name and named:
+                raise InputError(
+                    f"{where}: column {number} has values but no name. "
+                    "Name it; if the header has two rows, keep one."
+                )
+            # pandas and R write their row index under an empty header.
+            name = name or f"column {number}"
+            if name in named:
+                raise InputError(f"{where}: two columns are headed {name!r:.60}. Rename one.")
+            named[name] = column
+        return named
+
+    def _misfit(self, number: int, cells: int) -> InputError:
+        advice = (
+            "Add the missing cells, even if empty, or delete it"
+            if cells < self.width
+            else "Name every column, quote text that holds the separator, and delete any title"
+        )
+        return InputError(
+            f"{self._source}, {self._unit} {number}: has {cells} cell{'s' * (cells != 1)}, but the "
+            f"header ({self._unit} {self._header.number}) names {self.width}. {advice}."
+        )
+
+
+def _as_array(numbers: Sequence[int]) -> Codes:
+    if isinstance(numbers, range):
+        return np.arange(numbers.start, numbers.stop)
+    return np.array(numbers)
 
 
 def _warn_of_oddities(header: Record, first: Record, where: str) -> None:
@@ -121,27 +226,38 @@ def _warn_of_oddities(header: Record, first: Record, where: str) -> None:
         log.warning("%s %d: kept as a row; delete it if it gives units.", where, first.number)
 
 
-def _ends_in_total(body: list[Record], where: str) -> bool:
-    *above, last = body
-    label, *figures = (cell.strip() for cell in last.filled())
-    if not _TOTAL.fullmatch(label) or not all(map(_NUMBER.fullmatch, figures)):
-        return False
+def _looks_like_total(record: Record) -> bool:
+    label, *figures = (cell.strip() for cell in record.filled())
+    return bool(SUMMARY.fullmatch(label)) and all(map(_NUMBER.fullmatch, figures))
+
+
+def _is_total(record: Record, above: list[Column], where: str) -> bool:
     # "total" can also be a case's own text, so the rest of the row has to bear it out.
-    for index in range(len(above[0].cells)):
-        column = [_cell(record, index) for record in above]
-        cell = _cell(last, index)
-        if _is_sum(cell, column) if cell else all(column):
-            log.warning("%s %d: skipped %r as a total.", where, last.number, label)
+    label = record.filled()[0].strip()
+    for index, column in enumerate(above):
+        cell = _cell(record, index)
+        if _sums_up(label, cell, column) if cell else all(map(str.strip, column.values)):
+            log.warning("%s %d: skipped %r as a total.", where, record.number, label)
             return True
-    log.warning("%s %d: kept %r as a row; delete it if it is a total.", where, last.number, label)
+    log.warning("%s %d: kept %r as a row; delete it if it is a total.", where, record.number, label)
     return False
 
 
-def _is_sum(total: str, column: list[str]) -> bool:
-    try:
-        return math.isclose(float(total), sum(float(cell) for cell in column if cell))
-    except ValueError:
-        return False
+def _sums_up(label: str, cell: str, column: Column) -> bool:
+    for mark in ".,":
+        with suppress(ValueError):
+            figure = number_in(cell, mark)
+            values = np.array([number_in(each, mark) for each in column.values], np.float64)
+            values = values[column.codes][np.isfinite(values)[column.codes]]
+            if figure is None or not values.size:
+                continue
+            total = sum(values.tolist())
+            is_mean = math.isclose(figure, total / values.size, rel_tol=0.005, abs_tol=0.005)
+            # A whole number is too often both a case's own value and near the mean.
+            may_be_mean = figure % 1 or label.lower().startswith(("av", "mean", "overall"))
+            if math.isclose(figure, total, rel_tol=1e-6) or (is_mean and may_be_mean):
+                return True
+    return False
 
 
 def _cell(record: Record, index: int) -> str:

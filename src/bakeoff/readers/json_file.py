@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from bakeoff.readers.files import MAX_DEPTH, read_text, too_deep
+from bakeoff.readers.files import MAX_BYTES, MAX_DEPTH, read_text, too_deep
 from bakeoff.readers.items import items_of, not_an_object
 from bakeoff.records.errors import InputError
 from bakeoff.records.fields import Fields
@@ -21,10 +21,10 @@ def read_json_rows(path: Path) -> Iterator[tuple[str, Fields]]:
     return items_of(parse_json(read_text(path), path, 1, advice), path)
 
 
-def read_jsonl(path: Path) -> Iterator[tuple[str, Fields]]:
+def read_jsonl(path: Path, limit: int = MAX_BYTES) -> Iterator[tuple[str, Fields]]:
     advice = "Write one whole object on each line, or name the file .json if it is one list."
     # Not splitlines(): it also splits at U+2028 and U+0085, which JSON strings may hold.
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(read_text(path, limit).split("\n"), 1):
         if not line or line.isspace():
             continue
         row = parse_json(line, path, number, advice)

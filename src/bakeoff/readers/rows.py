@@ -1,14 +1,17 @@
 """The one way to read a table, whatever its format."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from bakeoff.readers.delimited import read_csv, read_tsv
+from bakeoff.readers.columns import Table
+from bakeoff.readers.delimited import COMMA_FIRST, TAB_FIRST, delimited_table, read_csv, read_tsv
+from bakeoff.readers.files import MAX_RESULT_BYTES, opened, read_text, suffix_of
 from bakeoff.readers.json_file import read_json_rows, read_jsonl
-from bakeoff.readers.parquet import read_parquet
-from bakeoff.readers.workbook import read_xlsx
+from bakeoff.readers.parquet import parquet_table, read_parquet
+from bakeoff.readers.workbook import read_xlsx, xlsx_table
 from bakeoff.readers.yaml_file import read_yaml_rows
-from bakeoff.records.errors import unknown
+from bakeoff.records.errors import InputError, unknown
 from bakeoff.records.fields import Fields
 
 READERS = {
@@ -23,10 +26,35 @@ READERS = {
     ".xlsx": read_xlsx,
 }
 
+_HEAD_BYTES = 2**16
+_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
+_JSON_LINES = re.compile(rb"\s*\{.*\}\s*\n\{")
+
 
 def read_rows(path: Path) -> Iterator[tuple[str, Fields]]:
     """Each row of a file, after its place there: "line 12", "row 12" or "item 3"."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = suffix_of(path)
     if suffix not in READERS:
         raise unknown("file type", suffix, READERS, str(path))
     return READERS[suffix](path)
+
+
+def read_columns(path: Path) -> Table:
+    """A table of results, by column. Its content says what format it has, where it can."""
+    suffix = suffix_of(path)
+    with opened(path) as file:
+        head = file.read(_HEAD_BYTES)
+    if head.startswith(b"PAR1") or suffix == ".parquet":
+        return parquet_table(path, MAX_RESULT_BYTES)
+    if head.startswith(b"PK\3\4") or suffix == ".xlsx":
+        return xlsx_table(path)
+    if head.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{path}: is an old or locked workbook. Save it as .xlsx or CSV.")
+    if _JSON_LINES.match(head) or READERS.get(suffix) is read_jsonl:
+        return Table.of(str(path), read_jsonl(path, MAX_RESULT_BYTES))
+    if suffix in (".json", ".yaml", ".yml"):
+        return Table.of(str(path), read_rows(path))
+    if _JSON.match(head):
+        return Table.of(str(path), read_json_rows(path))
+    separators = TAB_FIRST if suffix == ".tsv" else COMMA_FIRST
+    return delimited_table(read_text(path, MAX_RESULT_BYTES), separators, path)

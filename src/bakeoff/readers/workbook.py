@@ -7,8 +7,9 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from bakeoff.readers.columns import Table
 from bakeoff.readers.files import MAX_BYTES, read_bytes, too_large
-from bakeoff.readers.grid import MAX_TITLE_ROWS, Record, log, table_rows
+from bakeoff.readers.grid import MAX_TITLE_ROWS, Record, log, table_of
 from bakeoff.records.errors import InputError
 from bakeoff.records.fields import Fields
 
@@ -19,6 +20,10 @@ _NO_VALUE = rb"""\st="e"|</f>(?:<v ?/>|<v></v>)?</c>"""
 
 
 def read_xlsx(path: Path) -> Iterator[tuple[str, Fields]]:
+    return xlsx_table(path).rows()
+
+
+def xlsx_table(path: Path) -> Table:
     sheets = _sheets(path)
     tables = [name for name, records in sheets.items() if not _is_cover(records)] or list(sheets)
     if len(tables) > 1:
@@ -28,7 +33,7 @@ def read_xlsx(path: Path) -> Iterator[tuple[str, Fields]]:
         )
     if len(sheets) > 1:
         log.warning("%s: read sheet %r and skipped the others as notes.", path, tables[0])
-    return table_rows(sheets[tables[0]] if tables else [], str(path), "row")
+    return table_of(sheets[tables[0]] if tables else [], str(path), "row")
 
 
 def _is_cover(records: list[Record]) -> bool:
