@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from bakeoff.records.score import Score as Score
     from bakeoff.records.standings import Comparison as Comparison
     from bakeoff.records.standings import Standings as Standings
+    from bakeoff.transfer.exporting import export as export
+    from bakeoff.transfer.importing import import_results as import_results
 
 __version__ = "0.1.0"
 
@@ -58,6 +60,8 @@ _EXPORTS = {
     "records.score": "Score",
     "records.standings": "Comparison Standings",
     "scorers": "scorers",
+    "transfer.exporting": "export",
+    "transfer.importing": "import_results",
     "training": "training",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

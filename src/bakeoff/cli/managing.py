@@ -1,11 +1,12 @@
-"""Commands that change what a store holds: import and reset."""
+"""Commands that manage what a store holds: import, export and reset."""
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
-from bakeoff.cli.common import say, store_option
+from bakeoff.cli.common import reading_options, say, store_option
 
 
 @click.command("import")
@@ -13,20 +14,36 @@ from bakeoff.cli.common import say, store_option
     "paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(path_type=Path)
 )
 @click.option("--board", required=True, help="The board to add them to.")
+@reading_options
 @store_option
-def import_(paths: tuple[Path, ...], board: str, store: str | None) -> None:
-    """Store the outcomes in files. Importing twice adds nothing."""
-    from bakeoff.readers.logs import read_log
-    from bakeoff.records.names import role_board_name
-    from bakeoff.records.numbers import counted
-    from bakeoff.store.database import Database
-    from bakeoff.store.importing import import_logs
+def import_(paths: tuple[Path, ...], **options: Any) -> None:
+    """Store the results in files. Importing twice adds nothing."""
+    from bakeoff.transfer.importing import import_results
 
-    name, logs = role_board_name(board), [read_log(path) for path in paths]
-    with Database(store, create=True) as db:
-        added = import_logs(db, name, logs)
-    read = sum(len(outcomes) for log in logs for outcomes in log.values())
-    say(f"Added {counted(added, 'outcome')} to {name}; {read - added:,} were there already.")
+    imported = import_results(*paths, **options)
+    for line in (*imported.notes, imported.text):
+        say(line)
+
+
+@click.command()
+@click.argument("board", metavar="BOARD[@RUN]")
+@click.option(
+    "--format",
+    type=click.Choice(["jsonl", "csv", "parquet"], case_sensitive=False),
+    help="[default: by the suffix of --output, else jsonl]",
+)
+@click.option(
+    "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file."
+)
+@store_option
+def export(board: str, output: Path | None, format: str | None, store: str | None) -> None:
+    """Write a board's outcomes, in a form that import and gate read."""
+    from bakeoff.records.numbers import counted
+    from bakeoff.transfer import exporting
+
+    count = exporting.export(board, output, format=format, store=store)
+    if output:
+        say(f"Wrote {counted(count, 'outcome')} to {output}.")
 
 
 @click.command()
@@ -72,4 +89,4 @@ def reset(board: str, yes: bool, undo: bool, purge: bool, store: str | None) -> 
             say(f"Its roles are boards of their own, and were not reset: {', '.join(roles)}.")
 
 
-COMMANDS = [import_, reset]
+COMMANDS = [import_, export, reset]

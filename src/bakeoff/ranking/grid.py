@@ -42,13 +42,18 @@ def _shares(total: Floats, count: Floats) -> Floats:
         return total / count
 
 
-def grid_of(sheet: Sheet) -> Grid:
+def checked_shape(sheet: Sheet) -> tuple[int, int]:
     variants, cases = len(sheet.entries), len(sheet.cases)
     if variants > 5000 or variants * cases > _LARGEST:
         raise InputError(
             f"{sheet.board} has {variants:,} variants on {cases:,} cases; the limits are 5,000 "
             f"variants and {_LARGEST:,} pairs of the two. Are the right columns being read?"
         )
+    return variants, cases
+
+
+def grid_of(sheet: Sheet) -> Grid:
+    variants, cases = checked_shape(sheet)
     planned, measured, total = np.zeros((3, variants, cases))
     for row, entry in enumerate(sheet.entries):
         planned[row] = measured[row] = np.bincount(entry.case, minlength=cases)

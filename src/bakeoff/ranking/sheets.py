@@ -1,47 +1,15 @@
-"""Sheets of stored runs, and sheets put together or cut down to the cases that all variants ran."""
+"""Sheets put together, or cut down to the cases that all variants ran."""
 
 from collections import Counter
 from collections.abc import Sequence
 
-import msgspec
 import numpy as np
 from msgspec.structs import replace
 
 from bakeoff.records.errors import InputError
+from bakeoff.records.held import sheet_of as sheet_of
 from bakeoff.records.outcome import CellDetail, Outcome
-from bakeoff.records.sheet import Entry, Sheet
-from bakeoff.store.runs import StoredRun
-
-
-def sheet_of(stored: StoredRun) -> Sheet:
-    run, cases = stored.run, stored.case_ids()
-    places = {case: place for place, case in enumerate(cases)}
-    outcomes: dict[str, list[Outcome]] = {variant.name: [] for variant in run.variants}
-    for outcome in stored.outcomes():
-        outcomes[outcome.variant].append(outcome)
-    entries = [Entry.of(n, own, places, pass_score=run.pass_score) for n, own in outcomes.items()]
-    if run.imported is None and run.epsilon is None:
-        entries = [entry.planned(len(cases), run.reps) for entry in entries]
-    prompts = {variant.name: variant.prompt for variant in run.variants}
-
-    def detail(outcome: Outcome) -> CellDetail:
-        case = stored.case(outcome.case)
-        messages = msgspec.json.decode(case.prompts).get(prompts[outcome.variant])
-        return CellDetail(
-            outcome, msgspec.json.decode(case.fields), messages, stored.calls(outcome)
-        )
-
-    return Sheet(
-        board=run.board,
-        entries=entries,
-        cases=cases,
-        bounded=run.bounded,
-        metric=run.metric,
-        notes=list(run.notes),
-        run=run,
-        fields=lambda: ((case.id, msgspec.json.decode(case.fields)) for case in stored.cases()),
-        detail=detail,
-    )
+from bakeoff.records.sheet import Sheet
 
 
 def label_of(sheet: Sheet) -> str:

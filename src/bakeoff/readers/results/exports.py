@@ -1,16 +1,180 @@
 """bakeoff's own exports."""
 
+import math
+from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import msgspec
+from msgspec.structs import asdict, replace
+
+from bakeoff.readers.files import MAX_BYTES, opened, stem_of
+from bakeoff.readers.json_file import parse_json
+from bakeoff.readers.rows import read_columns
+from bakeoff.records.encoding import to_json
 from bakeoff.records.errors import InputError
-from bakeoff.records.outcome import Outcome
-from bakeoff.records.sheet import Sheet
+from bakeoff.records.export import (
+    EVAL_COLUMNS,
+    LIVE_COLUMNS,
+    REST,
+    VERSION,
+    ExportedLog,
+    ExportedSheet,
+    Header,
+    Rest,
+    WholeRun,
+)
+from bakeoff.records.held import is_planned, sheet_of
+from bakeoff.records.names import checked_name
+from bakeoff.records.outcome import Outcome, Result
+from bakeoff.records.run import Run, RunCase
+from bakeoff.records.sheet import FIGURES
+
+_HEAD_BYTES, _FOOTER_BYTES = 4096, 2**16
+_MAX_PLANNED_CELLS = 50_000_000
+_AGAIN = f"Export it again; or, to read it as a plain table, delete its column {REST}."
+
+
+class _Row(NamedTuple):
+    place: str
+    flat: dict[str, Any]
+    rest: Rest
 
 
 def is_export(path: Path) -> bool:
-    return False
+    """By the name of its last column, which is in its first line or in Parquet's footer."""
+    with opened(path) as file:
+        head = file.readline(_HEAD_BYTES)
+        if head.startswith(b"PAR1"):
+            file.seek(max(path.stat().st_size - _FOOTER_BYTES, 0))
+            return REST.encode() in file.read(_FOOTER_BYTES)
+        if head.startswith(b'{"variant":') and not head.endswith(b"\n"):
+            head += file.readline(MAX_BYTES)
+    # PowerShell's > writes UTF-16, whose zeros would hide the name.
+    line = head.replace(b"\0", b"").rstrip(b'"\r\n')
+    return f'"{REST}":'.encode() in line or line.endswith(REST.encode())
 
 
-def read_export(path: Path) -> Sheet | dict[str | None, list[Outcome]]:
+def read_export(path: Path) -> ExportedSheet | ExportedLog:
     """An eval's sheet, or a live board's outcomes by role."""
-    raise InputError(f"{path}: is not an export.")
+    rows = list(_rows(path))
+    headers = [row.rest.header for row in rows if row.rest.header]
+    if len(headers) != 1 or headers[0].rows != len(rows):
+        raise InputError(f"{path}: rows have been lost or added since it was exported. {_AGAIN}")
+    [header] = headers
+    if header.run is None:
+        return _log(header, rows, path)
+    whole = _whole_run(replace(header.run, number=0), rows, path)
+    return ExportedSheet(**asdict(replace(sheet_of(whole), board=stem_of(path))), whole=whole)
+
+
+def _rows(path: Path) -> Iterator[_Row]:
+    table = read_columns(path)
+    kinds = LIVE_COLUMNS if "role" in table.columns else EVAL_COLUMNS
+    if missing := [name for name in (*kinds, REST) if name not in table.columns]:
+        raise InputError(f"{path}: has lost its column {missing[0]}. {_AGAIN}")
+    for place, cells in table.rows():
+        where, rest = f"{path}, {place}", cells[REST]
+        if isinstance(rest, str):
+            rest = parse_json(rest, path, int(place.split()[1]), _AGAIN)
+        _check_version(rest, path)
+        rest = _converted(rest, Rest, where)
+        flat = {name: cells[name] for name in kinds if cells[name] not in (None, "")}
+        yield _Row(where, flat | rest.exact, rest)
+
+
+def _check_version(rest: Any, path: Path) -> None:
+    match rest:
+        case {"header": {"version": int(version)}} if version > VERSION:
+            raise InputError(f"{path}: was exported by a newer bakeoff. Upgrade this one.")
+
+
+def _converted(value: Any, kind: Any, where: str) -> Any:
+    try:
+        return msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{where}: is not as it was exported ({error}). {_AGAIN}") from None
+
+
+def _require(holds: object, where: object, problem: str) -> None:
+    if not holds:
+        raise InputError(f"{where}: {problem}. {_AGAIN}")
+
+
+def _outcome(row: _Row, bounded: bool) -> Outcome:
+    outcome: Outcome = _converted({"case": ""} | row.rest.outcome | row.flat, Outcome, row.place)
+    low, high = (0, 1) if bounded else (-1e100, 1e100)
+    _require(
+        outcome.status == "unmeasured"
+        if outcome.score is None
+        else outcome.status != "unmeasured" and low <= outcome.score <= high,
+        row.place,
+        f"its score, {outcome.score}, does not fit its status or scale",
+    )
+    for name in (*FIGURES, "rep", "at"):
+        _require(0 <= (getattr(outcome, name) or 0) < 1e18, row.place, f"its {name} is impossible")
+    return outcome
+
+
+def _whole_run(run: Run, rows: list[_Row], path: Path) -> WholeRun:
+    listed = [(row.flat.get("case"), row.rest.case) for row in rows if row.rest.case]
+    cases = [
+        RunCase(str(name), case.digest, to_json(case.fields), to_json(case.prompts))
+        for name, case in sorted(listed, key=lambda each: each[1].position)
+    ]
+    ids, variants = {case.id for case in cases}, {variant.name for variant in run.variants}
+    _require(0 < len(ids) == len(cases) == run.cases, path, "its cases have changed")
+    for name, case in listed:
+        messages = [each for own in case.prompts.values() for each in own or ()]
+        is_whole = all({"role", "content"} <= each.keys() for each in messages)
+        _require(is_whole, path, f"the prompts of case {name} have changed")
+    _require(_is_sound(run), path, "its run is not as it was exported")
+    results: dict[tuple[str, str, int], Result] = {}
+    for row in rows:
+        if "status" not in row.flat and "variant" not in row.flat:
+            continue
+        outcome, calls = _outcome(row, run.bounded), row.rest.calls
+        key = outcome.case, outcome.variant, outcome.rep
+        is_known = outcome.case in ids and outcome.variant in variants and outcome.rep < run.reps
+        _require(is_known and key not in results, row.place, "is not one of the run's cells")
+        if (index := row.rest.output_of) is not None:
+            _require(0 <= index < len(calls), row.place, "its calls have changed")
+            calls[index].output = row.flat.get("output")
+        results[key] = outcome, calls
+    return WholeRun(run, cases, results.values())
+
+
+def _is_sound(run: Run) -> bool:
+    try:
+        datetime.fromisoformat(run.started_at)
+    except ValueError:
+        return False
+    return (
+        0 < len({variant.name for variant in run.variants}) == len(run.variants)
+        and run.reps > 0
+        and (not is_planned(run) or run.cells <= _MAX_PLANNED_CELLS)
+        and math.isfinite(run.pass_score)
+        and 0 <= (run.epsilon or 0) < 1
+        and all(isinstance(run.settings.get(key), dict) for key in ("asked", "runner", "flags"))
+    )
+
+
+def _log(header: Header, rows: list[_Row], path: Path) -> ExportedLog:
+    log = ExportedLog([checked_name("role", role, "@/") for role in header.roles], header.wordings)
+    for wording in header.wordings:
+        _require(wording.role in log, path, "its roles have changed")
+        checked_name("variant name", wording.variant.id)
+    owners = {place: (each.role, each.variant.id) for place, each in enumerate(header.wordings)}
+    for row in rows:
+        if not row.flat:
+            continue
+        outcome, role, place = _outcome(row, True), row.flat.get("role"), row.rest.wording or 0
+        _require(owners.get(place) == (role, outcome.variant), row.place, "its variant has changed")
+        is_whole = outcome.id and None not in (outcome.at, outcome.score)
+        _require(is_whole, row.place, "an outcome needs an id, a time and a score")
+        _require((role, outcome.id) not in log.origins, row.place, "its id is used twice")
+        _require(outcome.rating in (None, -1, 0, 1), row.place, "its rating is not -1, 0 or 1")
+        log[role].append(outcome)
+        log.origins[role, outcome.id] = place, row.rest.assignment
+    return log

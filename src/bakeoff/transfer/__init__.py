@@ -1,0 +1,1 @@
+"""Moving outcomes between a store and files."""
