@@ -13,6 +13,7 @@ _PACKAGES = {
     "axiomrl": ["--no-deps", "axiomrl==1.0.3", "pyyaml"],
     "rliable": ["rliable==1.2.0", "pandas<3"],
     "bare-loop": ["aiohttp"],
+    "pandas": ["pandas==3.1.2"],
     "pydantic-evals": ["pydantic-evals==2.85.0", "pydantic-ai-slim[openai]==2.85.0"],
     "inspect": ["inspect-ai==0.3.299", "openai"],
 }
