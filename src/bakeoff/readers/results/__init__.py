@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from bakeoff.readers.results.finding import files_in
-from bakeoff.readers.results.naming import telling
+from bakeoff.readers.results.naming import numbered, telling
 from bakeoff.readers.results.sniffing import TOOLS
 from bakeoff.records.choices import Choices
 from bakeoff.records.errors import InputError
@@ -81,6 +81,6 @@ def _told_apart(sheets: dict[Path, Sheet]) -> list[Sheet]:
     for board, count in Counter(sheet.board for sheet in sheets.values()).items():
         if count > 1:
             paths = [path for path, sheet in sheets.items() if sheet.board == board]
-            for path, label in zip(paths, telling(paths), strict=True):
+            for path, label in zip(paths, numbered(telling(paths)), strict=True):
                 sheets[path].board = label
     return list(sheets.values())

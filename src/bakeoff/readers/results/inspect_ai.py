@@ -126,7 +126,8 @@ def _document(path: Path) -> tuple[_Header, int, _Fetch]:
     log = members(None, path)
     head = {key: whole(log[key], path) for key in _Header.__struct_fields__ if key in log}
     listed = log.get("samples", b"null")
-    samples = [] if len(listed) == len(b"null") else skimmed(listed, list[msgspec.Raw], path)
+    is_null = memoryview(listed)[0] == ord("n")
+    samples = [] if is_null else skimmed(listed, list[msgspec.Raw], path)
     return typed(head, _Header, path), len(samples), lambda at: ((samples[n], path) for n in at)
 
 
@@ -172,6 +173,8 @@ def _part(path: Path, header: _Header, count: int, fetch: _Fetch) -> Part:
         )
     if header.status != "success":
         part.notes.append(f"its run of {spec.task} did not finish (status: {header.status}).")
+    elif header.results:
+        part.expect(header.results.total_samples)
     return part
 
 

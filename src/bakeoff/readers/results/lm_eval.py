@@ -131,8 +131,7 @@ def _part(
         part.lack = f"has no metric that is a mean over its rows ({some(unusable) or 'none'})."
     elif unusable:
         part.notes.append(f"not a mean over rows, so not on offer: {some(unusable)}.")
-    if (planned := results.counts.get(task, _Count()).effective or 0) > len(rows):
-        part.notes.append(f"only {len(rows):,} of the run's {planned:,} rows of {task} are here.")
+    part.expect(results.counts.get(task, _Count()).effective or 0)
     return part
 
 

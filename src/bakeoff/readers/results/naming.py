@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
 
 from bakeoff.readers.results.parts import Part
@@ -50,10 +51,10 @@ def _labellings(parts: list[Part]) -> Iterator[list[str]]:
     together = ["+".join(filter(None, each)) for each in zip(*differing, strict=True)]
     if together and max(map(len, together)) <= _LONGEST_LABEL:
         yield together
-    yield telling([part.path.parent for part in parts])
     # File names that hold a time were made by the tool, and the time alone says as much.
     if not any(re.search(r"\d{4}-\d\d-\d\d", part.path.name) for part in parts):
         yield [shortened(part.path.stem, _LONGEST_LABEL) for part in parts]
+    yield telling([part.path.parent for part in parts])
 
 
 def _by_time(parts: list[Part]) -> list[str]:
@@ -76,13 +77,12 @@ def _by_time(parts: list[Part]) -> list[str]:
 
 
 def telling(paths: Sequence[Path]) -> list[str]:
-    """The paths without the folders and the name that they all start or end with."""
-    steps = [list(path.resolve().parts) for path in paths]
-    for end in (0, -1):
-        while all(len(each) > 1 for each in steps) and len({each[end] for each in steps}) == 1:
-            for each in steps:
-                del each[end]
-    return [shortened("/".join(each), _LONGEST_LABEL) for each in steps]
+    """The fewest steps that tell the paths apart, ending with the last in which they differ."""
+    steps = [path.resolve().parts for path in paths]
+    while min(map(len, steps)) > 1 and len({each[-1] for each in steps}) == 1:
+        steps = [each[:-1] for each in steps]
+    kept = next(n for n in count(1) if len({each[-n:] for each in steps}) == len(set(steps)))
+    return [shortened("/".join(each[-kept:]), _LONGEST_LABEL) for each in steps]
 
 
 def numbered(names: Iterable[str]) -> list[str]:

@@ -69,6 +69,14 @@ class Part(msgspec.Struct, kw_only=True):
     notes: list[str] = []
     lack: str | None = None
 
+    def expect(self, count: int) -> None:
+        """Note it if the tool says that it wrote more rows than there are."""
+        if count > len(self.rows):
+            task = f" of {self.task}" if self.task else ""
+            self.notes.append(
+                f"only {len(self.rows):,} of the run's {count:,} rows{task} are here."
+            )
+
 
 def joined(parts: list[Part]) -> list[Part]:
     """For tools that do not name tasks reliably: parts that share a case are of one task."""

@@ -245,8 +245,7 @@ def _grader_errors(grading: _Grading | None) -> Iterator[str]:
 def _compare(part: Part, totals: _Metrics) -> None:
     """Its totals are sums over rows, so they say something of our mean only with even reps."""
     count = round(totals.test_pass_count + totals.test_fail_count + totals.test_error_count)
-    if count > len(part.rows):
-        part.notes.append(f"only {len(part.rows):,} of the run's {count:,} rows are here.")
+    part.expect(count)
     if count and len(set(Counter(row.case for row in part.rows).values())) == 1:
         total = finite(totals.score)
         part.measures["score"].reported = None if total is None else total / count

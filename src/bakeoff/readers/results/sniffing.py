@@ -1,12 +1,11 @@
 """Which tool wrote a file, told from its first object alone."""
 
-import gzip
-import zlib
+from codecs import BOM_UTF8
 from pathlib import Path
 
 import msgspec
 
-from bakeoff.readers.files import MAX_BYTES, read_bytes, too_large
+from bakeoff.readers.files import MAX_BYTES, opened, read_bytes, suffix_of, too_large
 from bakeoff.readers.json_file import read_jsonl
 from bakeoff.readers.results.documents import members
 from bakeoff.records.errors import InputError
@@ -40,10 +39,6 @@ _SIGNS = [
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
-def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
 def kind_of(path: Path) -> str | None:
     """One of the TOOLS; "live" for a log of live outcomes; or None."""
     head = _first_line(path, 4096)
@@ -54,7 +49,7 @@ def kind_of(path: Path) -> str | None:
     if not head.strip() and suffix_of(path) in JSON_SUFFIXES and not read_bytes(path).strip():
         raise InputError(f"{path}: is empty.")
     # Past a byte order mark, and the zeros of UTF-16 and UTF-32.
-    if not head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
+    if not head.lstrip(b"\xff\xfe\0 \t\r\n").startswith(b"{"):
         return None
     first = first_object(path)
     keys = {*first, *(f"{key}{{" for key, raw in first.items() if memoryview(raw)[0] == ord("{"))}
@@ -64,8 +59,11 @@ def kind_of(path: Path) -> str | None:
 
 
 def first_object(path: Path) -> dict[str, msgspec.Raw]:
+    if suffix_of(path) == ".json" and path.stat().st_size > MAX_BYTES:
+        raise too_large(path)
+    line = _first_line(path, MAX_BYTES + 1)
     try:
-        return members(_first_line(path, MAX_BYTES + 1), path)
+        return members(line, path)
     except InputError:
         if suffix_of(path) in JSON_SUFFIXES[1:]:
             return members(msgspec.json.encode(dict(next(read_jsonl(path))[1])), path)
@@ -79,16 +77,9 @@ def first_object(path: Path) -> dict[str, msgspec.Raw]:
 
 def _first_line(path: Path, most: int) -> bytes:
     """The first that is not blank."""
-    try:
-        if not path.is_file():
-            return read_bytes(path)
-        if most > MAX_BYTES and path.suffix.lower() == ".json" and path.stat().st_size > MAX_BYTES:
-            raise too_large(path)
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            lines = (file.readline(most) for _ in range(100))
-            line: bytes = next((line for line in lines if not line.isspace()), b"")
-    except (OSError, EOFError, zlib.error):
-        return read_bytes(path)  # which says what is wrong
+    with opened(path) as file:
+        lines = (file.readline(most).removeprefix(BOM_UTF8) for _ in range(100))
+        line = next((line for line in lines if not line.isspace()), b"")
     if len(line) > MAX_BYTES:
         raise too_large(path)
     return line
