@@ -15,6 +15,7 @@ from bakeoff.records.errors import InputError
 from bakeoff.records.names import GENERIC, checked_name
 from bakeoff.records.outcome import Outcome
 from bakeoff.records.report import outcome_from
+from bakeoff.records.secrets import protect_environment
 
 # The place in the file, the role, the variant, and the fields of its report.
 _Entry: TypeAlias = tuple[str, Any, Any, dict[str, Any]]
@@ -28,6 +29,7 @@ def read_log(path: Path) -> dict[str | None, list[Outcome]]:
             is_database = file.read(16) == b"SQLite format 3\0"
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
+    protect_environment()
     log: dict[str | None, list[Outcome]] = defaultdict(list)
     copies: Counter[str] = Counter()
     for place, role, variant, fields in (_profiles if is_database else _prompt_variants)(path):

@@ -1,9 +1,13 @@
 """`bakeoff.toml`: in this folder or the nearest above it, or wherever `BAKEOFF_CONFIG` says."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+import msgspec
+from msgspec.structs import asdict, replace
 
 from bakeoff.readers.files import read_text
 from bakeoff.records.errors import InputError
@@ -20,14 +24,24 @@ def read_settings(board: str, given: Mapping[str, Any] | None = None) -> BoardSe
     tables, prompts = data.pop("boards", {}), data.pop("prompts", [])
     if not (_are_tables(tables, dict) and _are_tables(prompts, list)):
         raise InputError(f"{path}: write boards as [boards.NAME] and prompts as [[prompts]].")
-    for name in dict.fromkeys([board.partition("/")[0], board]):
-        data |= tables.get(name, {})
-    validated(with_window(data), BoardSettings, str(path), "setting")
+    _checked(data, str(path))
+    for name, table in tables.items():
+        _checked(table, f"{path}, [boards.{name}]")
+    family = board.partition("/")[0]
+    tables = {role_board_name(name): table for name, table in tables.items()}
+    settings = _checked(data | tables.get(family, {}) | tables.get(board, {}) | dict(given or {}))
     declared = [_placed(prompt, path) for prompt in prompts]
-    data["prompts"] = [
-        p for p in declared if p["board"].partition("/")[0] == board.partition("/")[0]
-    ]
-    return validated(with_window(data | dict(given or {})), BoardSettings, noun="setting")
+    for (name, id), count in Counter((p["board"], p["id"]) for p in declared).items():
+        if count > 1:
+            raise InputError(f"{path}: [[prompts]] declares {id!r} twice for {name}.")
+    own = [prompt for prompt in declared if prompt["board"].partition("/")[0] == family]
+    return replace(settings, prompts=own)
+
+
+def _checked(settings: dict[str, Any], where: str = "") -> BoardSettings:
+    if "prompts" in settings:
+        raise InputError(f"{where or 'Board'}: write prompts as [[prompts]], or call `register`.")
+    return validated(with_window(settings), BoardSettings, where, "setting")
 
 
 def with_window(settings: dict[str, Any]) -> dict[str, Any]:
@@ -41,11 +55,25 @@ def _are_tables(value: Any, holder: type) -> bool:
     return type(value) is holder and all(isinstance(item, dict) for item in items)
 
 
+class _Prompt(msgspec.Struct):
+    board: str = ""
+    role: str | None = None
+    id: str = ""
+    name: str = ""
+    prompt: str = ""
+    model: str | None = None
+    default: bool = False
+
+
 def _placed(prompt: dict[str, Any], path: Path | None) -> dict[str, Any]:
-    if not {"board", "id"} <= prompt.keys():
+    """Its fields, with its role as a part of `board`."""
+    fields = asdict(validated(prompt, _Prompt, f"{path}, [[prompts]]", "key"))
+    if not (fields["board"] and fields["id"]):
         raise InputError(f"{path}: each [[prompts]] needs a `board` and an `id`.")
-    role = f"/{prompt.pop('role')}" if "role" in prompt else ""
-    return prompt | {"board": role_board_name(f"{prompt['board']}{role}")}
+    role = fields.pop("role")
+    return fields | {
+        "board": role_board_name(fields["board"] + ("" if role is None else f"/{role}"))
+    }
 
 
 def _settings_file() -> Path | None:

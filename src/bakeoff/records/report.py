@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from bakeoff.records.errors import InputError
 from bakeoff.records.outcome import Outcome
-from bakeoff.records.secrets import redact
+from bakeoff.records.secrets import holds_secret, protect_environment, redact
 from bakeoff.records.settings import Share
 from bakeoff.records.times import moment
 from bakeoff.records.validation import validated
@@ -39,7 +39,10 @@ class Report(msgspec.Struct, kw_only=True, gc=False):
 
 def outcome_from(variant: str, fields: Mapping[str, Any], now: float) -> Outcome:
     report = validated(fields, Report, noun="field")
+    if report.id and holds_secret(report.id):
+        raise InputError("id holds an API key, which is never stored. Use another id.")
     if report.error is not None:
+        protect_environment()  # errors quote keys, also those that were loaded after start-up
         score = 0.0
     elif (report.success is None) == (report.score is None):
         raise InputError("Give either `success` or a `score`, and not both.")

@@ -41,5 +41,7 @@ class BoardSettings(TestSettings, frozen=True, kw_only=True):
     weights: Weights = Weights()
     token_scale: Annotated[float, Meta(gt=0)] = 10_000
     policy: Policy | None = None
+    fallback: Annotated[str, Meta(min_length=1, max_length=200)] | None = None
+    timeout: Annotated[float, Meta(gt=0, le=86_400)] = 60
     synchronous: Literal["normal", "full"] = "normal"
     prompts: list[dict[str, Any]] = []

@@ -11,8 +11,12 @@ _YEAR_3000 = 32_503_680_000
 
 def moment(name: str, value: object) -> float:
     """A datetime, an ISO date or time, or a timestamp. Without a zone, it is local time."""
+    given = value.tolist() if hasattr(value, "tolist") else value  # NumPy's numbers
     try:
-        given = datetime.fromisoformat(str(value)) if isinstance(value, str | date) else value
+        if isinstance(given, str) and re.fullmatch(r"\d{9,}(\.\d+)?", given):  # 8 digits: a date
+            given = float(given)
+        elif isinstance(given, str | date):
+            given = datetime.fromisoformat(str(given))
         seconds = given.timestamp() if isinstance(given, datetime) else given
     except (ValueError, OverflowError):
         seconds = None
