@@ -25,8 +25,8 @@ def prompts() -> None:
 @_board
 @click.argument("id", required=False)
 @_role
-@click.option("--name", default="", help="A name for people.")
-@click.option("--prompt", default="", help="The system prompt.  [default: the role's default]")
+@click.option("--name", help="A name for people.")
+@click.option("--prompt", help="The system prompt.  [default: the role's default]")
 @click.option("--prompt-file", type=click.Path(path_type=Path), help="A file that holds it.")
 @click.option("--model", help="The model to use with it.")
 @click.option("--default", is_flag=True, help="Make it the role's default.")
@@ -45,7 +45,7 @@ def add(
     starters: bool,
     **fields: Any,
 ) -> "Shown":
-    """Add or edit a prompt. An edit starts a fresh record."""
+    """Add a prompt, or edit what is given of one. New wording starts a fresh record."""
     from bakeoff.readers.files import read_text
 
     is_own = prompt_file or any(fields.values()) or not (from_eval or starters)
@@ -53,14 +53,14 @@ def add(
         raise click.UsageError("Give a prompt of your own, --from-eval or --starters: one of them.")
     live = _open(board, role, store, new=True)
     if starters:
-        return _listed(live.register_starters())
+        return _listed(live.register_starters(wait=True))
     if from_eval:
         return _listed([live.register_from_eval(from_eval, variant, id=id)])
     if id is None or (prompt_file and fields["prompt"]):
         raise click.UsageError("Give an ID, and at most one of --prompt and --prompt-file.")
     if prompt_file:
         fields["prompt"] = read_text(prompt_file)
-    return _listed([live.register(id, **fields)])
+    return _listed([live.register(id, wait=True, **fields)])
 
 
 @prompts.command("list")

@@ -3,42 +3,37 @@
 What needs NumPy is imported where it is used, since a command that only records should start fast.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from itertools import islice
 from typing import Any, Self
 
-from msgspec.structs import replace as replaced
+from msgspec.structs import asdict
 
 from bakeoff.live import prompts, recording, resetting
-from bakeoff.live.experiments import Lab, is_due_for_promotion, terms_from
+from bakeoff.live.experiments import lab_at, status_at
 from bakeoff.live.place import Link, Place
 from bakeoff.live.routing import Router
+from bakeoff.live.set_up import SetUp
 from bakeoff.live.starters import ROLES, starters
-from bakeoff.ranking.experiments import status_of
-from bakeoff.ranking.observing import advance, odds_now
 from bakeoff.ranking.views import RankBy, View
 from bakeoff.readers.settings import read_settings
-from bakeoff.records.errors import InputError, unknown
-from bakeoff.records.experiment import Event, ExperimentStatus, Terms
+from bakeoff.records.errors import InputError
+from bakeoff.records.experiment import Event, ExperimentStatus
 from bakeoff.records.live import Assignment, LiveVariant
 from bakeoff.records.names import role_board_name
 from bakeoff.records.outcome import Outcome
 from bakeoff.records.report import Report
 from bakeoff.records.secrets import protect_environment
-from bakeoff.records.settings import BoardSettings, Policy
+from bakeoff.records.settings import Policy
 from bakeoff.records.standings import Comparison, Standings
 from bakeoff.records.times import start_of
 from bakeoff.records.validation import validated
 from bakeoff.store.boards import StoredBoard, board_named, roles_of
 from bakeoff.store.database import Location, store_path
-from bakeoff.store.experiments import current_experiment, events_of, traffic_of
+from bakeoff.store.experiments import events_of
 from bakeoff.store.outcomes import outcomes_of
-from bakeoff.store.variants import current_variants
-
-# A status that had to read this many new assignments saves its work for the next.
-_WORTH_SAVING = 64
 
 
 class Board:
@@ -57,14 +52,18 @@ class Board:
         **settings: Any,
     ) -> None:
         protect_environment()
-        self.name = role_board_name(name)
-        own = read_settings(self.name, settings)
-        self._attach(Place(self.name, own, Link(store_path(store), own.synchronous, clock, seed)))
-        self._given = settings
-        self._register_declared()
+        name = role_board_name(name)
+        own = read_settings(name, settings)
+        self._attach(Place(name, own, Link(store_path(store), own, clock, seed)), settings)
+        for board in dict.fromkeys(entry["board"] for entry in own.prompts):
+            if "/" in board or board == name:
+                holder = self.role(board.partition("/")[2]) if "/" in board else self
+                holder._register(prompts.declared(own, board))
 
-    def _attach(self, place: Place) -> None:
-        self._place, self._router = place, Router(place)
+    def _attach(self, place: Place, given: dict[str, Any]) -> None:
+        self.name, self._place, self._given = place.name, place, given
+        self._set_up = SetUp(place)
+        self._router = Router(place, self._set_up)
         self._roles: dict[str, Self] = {}
 
     def __repr__(self) -> str:
@@ -94,10 +93,8 @@ class Board:
             variant, assignment = None, variant
         if variant is None:
             return recording.record_assignment(self._place, _id_of(assignment), fields)
-        if isinstance(variant, LiveVariant):
-            place = self.role(variant.role)._place if variant.role else self._place
-            return recording.record_variant(place, variant.id, fields)
-        return recording.record_variant(self._place, variant, fields)
+        role = variant.role if isinstance(variant, LiveVariant) else None
+        return recording.record_variant((self.role(role) if role else self)._place, variant, fields)
 
     def track(
         self, variant: str | LiveVariant | Assignment, **fields: Any
@@ -115,11 +112,13 @@ class Board:
     def reset(self, *, purge: bool = False) -> None:
         """Set this board's outcomes and experiment aside; with `purge`, delete them for good."""
         with self._place.link.writer as db:
-            resetting.reset_board(db, self.name, purge)
+            resetting.reset_board(db, self.name, purge, self._place.link.now())
+        self._router.forget()
 
     def undo_reset(self) -> None:
         with self._place.link.writer as db:
-            resetting.undo_reset(db, self.name)
+            resetting.undo_reset(db, self.name, self._place.link.now())
+        self._router.forget()
 
     # Reading
 
@@ -144,12 +143,16 @@ class Board:
 
         place = self._place
         with place.reading() as (db, _):
-            return comparison_in(stored(db, [self.name]), a, b, since, place.settings, place.link.now())
+            return comparison_in(
+                stored(db, [self.name]), a, b, since, place.settings, place.link.now()
+            )
 
     def outcomes(
         self, variant: str | None = None, *, since: Any = None, limit: int | None = None
     ) -> list[Outcome]:
-        """Oldest first. With a `limit`, the latest that many."""
+        """In the order in which they were stored. With a `limit`, the latest that many."""
+        if limit is not None and not (isinstance(limit, int) and limit >= 0):
+            raise InputError(f"limit must be a whole number, 0 or more, not {limit!r}.")
         start = None if since is None else start_of(since, self._place.link.now())
         with self._place.reading() as (db, board_id):
             every = outcomes_of(db, board_id, start, newest_first=True)
@@ -159,19 +162,14 @@ class Board:
 
     def route(self, key: str | int | None = None, *, policy: Policy | None = None) -> Assignment:
         """Choose the variant for a request. A `key`, such as a user's id, keeps its variant."""
-        if policy is not None:
-            validated({"policy": policy}, BoardSettings)
-        text = None if key is None else str(key).encode(errors="replace").decode()
-        if text is not None and not 0 < len(text) <= 1000:
-            raise InputError("key must have from 1 to 1,000 characters.")
-        return self._router.route(text, policy)
+        return self._router.route(None if key is None else str(key), policy)
 
     def start_experiment(
         self,
-        control: str | None = None,
-        challenger: str | Sequence[str] = (),
+        control: str | LiveVariant | None = None,
+        challenger: str | LiveVariant | Sequence[str | LiveVariant] | None = None,
         *,
-        challengers: Sequence[str] = (),
+        challengers: Sequence[str | LiveVariant] = (),
         replace: bool = False,
         restart: bool = False,
         wait: bool = False,
@@ -184,58 +182,33 @@ class Board:
         other ones raise, unless `replace` is. If the store is down, `route` tries again later;
         with `wait`, that is an error instead.
         """
-        names = [
-            name
-            for given in (challenger, challengers)
-            for name in ([given] if isinstance(given, str) else given)
-        ]
-        control = self._usual_control(names) if control is None else control
-        terms = terms_from(control, names, settings, self._place.settings)
-        self._router.fallback = self._router.fallback or LiveVariant(id=control, registered=False)
-        start = partial(self._start, terms, replace or restart, restart)
-        if wait:
-            start()
-        else:
-            self._router.now_or_later(start)
+        names = [*_names(challenger), *_names(challengers)]
+        named = control.id if isinstance(control, LiveVariant) else control
+        self._set_up.start(named, names, settings, replace=replace, restart=restart, wait=wait)
 
     def experiment(self) -> ExperimentStatus:
         """Where the latest experiment stands. It is valid to look after every request."""
-        with self._place.reading() as (db, board_id):
-            experiment = current_experiment(db, board_id)
-            if experiment is None:
-                raise InputError(f"{self.name} has had no experiment. Start one first.")
-            progress = experiment.progress
-            before = odds_now(experiment), [pair.verdict for pair in progress.pairs]
-            marks = progress.seen + progress.taken
-            advance(db, experiment, self._place.link.now())
-        if (
-            before != (odds_now(experiment), [pair.verdict for pair in progress.pairs])
-            or progress.seen + progress.taken - marks > _WORTH_SAVING
-            or is_due_for_promotion(experiment)
-        ):
-            with self._lab() as lab:
-                experiment = lab.catch_up() or experiment
-        return status_of(experiment)
+        return status_at(self._place)
 
     def set_fraction(self, fraction: float) -> None:
         """Change the challengers' share of new traffic, mid-test. It ends a ramp; 0 pauses."""
-        with self._lab() as lab:
+        with lab_at(self._place) as lab:
             lab.set_fraction(fraction)
 
     def stop_experiment(self) -> Event:
-        with self._lab() as lab:
+        with lab_at(self._place) as lab:
             return lab.stop()
 
     def promote(self, variant: str | None = None, *, force: bool = False) -> Event:
         """Give a challenger all traffic. Against the test's advice, that takes `force`."""
-        with self._lab() as lab:
+        with lab_at(self._place) as lab:
             event = lab.promote(variant, force)
         self.champion()
         return event
 
     def rollback(self) -> Event:
         """Undo the latest promotion."""
-        with self._lab() as lab:
+        with lab_at(self._place) as lab:
             event = lab.rollback()
         self.champion()
         return event
@@ -243,10 +216,8 @@ class Board:
     def champion(self) -> str | None:
         """The variant that serves whatever is not being tested, once there has been a test."""
         with self._place.reading() as (db, board_id):
-            champion = traffic_of(db, board_id).champion if board_id else None
-        if champion:
-            self._router.fallback = champion.variant
-        return champion.variant.id if champion else None
+            champion = self._set_up.fallback.learn(db, board_id)
+        return champion.id if champion else None
 
     def history(self) -> list[Event]:
         with self._place.reading() as (db, board_id):
@@ -256,13 +227,13 @@ class Board:
 
     def role(self, name: str | None = "") -> Self:
         """The board of one role. The empty role is the generic one."""
-        full = role_board_name(f"{self.name.partition('/')[0]}/{name or ''}")
+        full = role_board_name(f"{self._place.family}/{name or ''}")
         if full == self.name:
             return self
         if full not in self._roles:
             role = object.__new__(type(self))
-            role.name, role._given = full, self._given
-            role._attach(Place(full, read_settings(full, self._given), self._place.link))
+            place = Place(full, read_settings(full, self._given), self._place.link)
+            role._attach(place, self._given)
             self._roles.setdefault(full, role)
         return self._roles[full]
 
@@ -273,16 +244,19 @@ class Board:
     def register(
         self,
         id: str,
-        name: str = "",
-        prompt: str = "",
+        name: str | None = None,
+        prompt: str | None = None,
         *,
         model: str | None = None,
         default: bool = False,
+        wait: bool = False,
     ) -> LiveVariant:
-        """Add or edit a variant. An empty prompt inherits the default's. An edit to the prompt or
-        model starts a fresh record, and a fresh test if the variant is in one."""
-        fields = {"id": id, "name": name or "", "prompt": prompt or "", "model": model}
-        return self._register([validated(fields | {"default": default}, LiveVariant)])[0]
+        """Add a variant, or edit the fields that are given. An empty prompt inherits the default's.
+
+        An edit to the prompt or model starts a fresh record, and a fresh test if the variant is in
+        one. If the store is down, `route` tries again later; with `wait`, that is an error instead.
+        """
+        return self._register([prompts.entry_from(id, name, prompt, model, default)], wait=wait)[0]
 
     def register_from_eval(
         self, source: str, variant: str | None = None, *, id: str | None = None
@@ -292,31 +266,22 @@ class Board:
 
         with self._place.reading() as (db, _):
             found = variant_from_eval(db, source, variant)
-        return self._register([replaced(found, id=id or found.id)])[0]
+        return self._register([asdict(found) | {"id": id or found.id}], wait=True)[0]
 
-    def register_starters(self) -> list[LiveVariant]:
+    def register_starters(self, *, wait: bool = False) -> list[LiveVariant]:
         """Add default, concise, methodical and defensive prompts to this role, or to each of the
         usual roles of this board. A variant that exists is left as it is."""
-        if self._place.role:
-            return self._register(starters(self._place.role), keep=True)
-        return [variant for role in ROLES for variant in self.role(role).register_starters()]
+        if role := self._place.role:
+            return self._register([*map(asdict, starters(role))], keep=True, wait=wait)
+        return [each for role in ROLES for each in self.role(role).register_starters(wait=wait)]
 
     def variants(self) -> list[LiveVariant]:
         """This board's variants, then its roles'."""
-        with self._place.reading() as (db, board_id):
-            ids = [board_id, *(role.id for role in roles_of(db, self.name).values())]
-            return [s.variant for each in ids for s in current_variants(db, each).values()]
+        return prompts.listed(self._place)
 
     def variant(self, id: str) -> LiveVariant:
         """Look a variant up by its id: here, and then in every role."""
-        with self._place.reading() as (db, board_id):
-            own = current_variants(db, board_id)
-            roles = roles_of(db, self.name.partition("/")[0]).values()
-            everywhere = [own, *(current_variants(db, role.id) for role in roles)]
-        for variants in everywhere:
-            if id in variants:
-                return variants[id].variant
-        raise unknown("variant", id, [name for each in everywhere for name in each], self.name)
+        return prompts.looked_up(self._place, id)
 
     def best(self) -> LiveVariant:
         """The variant with the highest Wilson lower bound; with no data, the default."""
@@ -327,48 +292,16 @@ class Board:
         names = {each.variant if isinstance(each, Assignment) else _id_of(each) for each in tried}
         return next((each for each in prompts.ranked(self._place) if each.id not in names), None)
 
-    def _register(self, variants: list[LiveVariant], keep: bool = False) -> list[LiveVariant]:
-        registered = prompts.register(self._place, variants, keep)
+    def _register(self, entries: Sequence[prompts.Entry], **options: bool) -> list[LiveVariant]:
+        registered = self._set_up.register(entries, **options)
         self._router.forget()
-        self._router.fallback = self._router.fallback or registered[0]
         return registered
 
-    def _register_declared(self) -> None:
-        declared: dict[str, list[LiveVariant]] = {}
-        for entry in self._place.settings.prompts:
-            fields = {name: value for name, value in entry.items() if name != "board"}
-            variant = validated(fields, LiveVariant, "bakeoff.toml, [[prompts]]", "key")
-            declared.setdefault(entry["board"], []).append(variant)
-        for name, variants in declared.items():
-            if "/" in name or name == self.name:
-                board = self.role(name.partition("/")[2]) if "/" in name else self
-                board._router.fallback = max(variants, key=lambda variant: variant.default)
-                board._router.now_or_later(partial(board._register, variants))
 
-    def _usual_control(self, challengers: list[str]) -> str:
-        with self._place.reading() as (db, board_id):
-            current = current_experiment(db, board_id)
-            variants = [stored.variant for stored in current_variants(db, board_id).values()]
-        if current and current.terms.challengers == challengers:
-            return current.terms.control
-        control = self.champion() or next((each.id for each in variants if each.default), None)
-        if control is None or control in challengers:
-            raise InputError(f"{self.name} has no champion to test against. Name a control.")
-        return control
-
-    def _start(self, terms: Terms, replacing: bool, restarting: bool) -> None:
-        with self._place.reading() as (db, board_id):
-            is_news = restarting or Lab(db, self.name, board_id, 0).is_news(terms, replacing)
-        if is_news:
-            with self._lab() as lab:
-                if restarting or lab.is_news(terms, replacing):
-                    lab.start(terms, replacing)
-        self.champion()
-
-    @contextmanager
-    def _lab(self) -> Iterator[Lab]:
-        with self._place.changing() as (db, board_id):
-            yield Lab(db, self.name, board_id, self._place.link.now())
+def _names(given: Any) -> list[str]:
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    listed = given if several else [] if given is None else [given]
+    return [each.id if isinstance(each, LiveVariant) else each for each in listed]
 
 
 def _id_of(thing: object) -> str:

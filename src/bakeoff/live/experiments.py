@@ -1,14 +1,17 @@
-"""Starting, steering and ending experiments. Each function runs inside a write transaction."""
+"""Starting, steering and ending experiments."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from msgspec.structs import asdict, replace
 
+from bakeoff.live.place import Place
 from bakeoff.ranking.experiments import status_of
-from bakeoff.ranking.observing import advance, odds_now
+from bakeoff.ranking.observing import advance, imbalance, odds_now
 from bakeoff.readers.settings import with_window
-from bakeoff.records.errors import InputError, unknown
-from bakeoff.records.experiment import Ending, Event, Terms
+from bakeoff.records.errors import InputError, StoreError, unknown
+from bakeoff.records.experiment import Ending, Event, ExperimentStatus, Terms
 from bakeoff.records.names import checked_name
 from bakeoff.records.settings import BoardSettings, TestSettings
 from bakeoff.records.times import as_datetime
@@ -17,52 +20,101 @@ from bakeoff.store import experiments as stored
 from bakeoff.store.assignments import latest_numbers
 from bakeoff.store.database import Database
 from bakeoff.store.experiments import Counts, Experiment, Pair, Progress
-from bakeoff.store.variants import variant_row
+from bakeoff.store.variants import current_variants, variant_row
+
+# A status that had to read this many new assignments saves its work for the next.
+_WORTH_SAVING = 64
 
 
-def terms_from(
-    control: str, challengers: list[str], given: dict[str, Any], defaults: BoardSettings
-) -> Terms:
-    names = [checked_name("variant name", name) for name in (control, *challengers)]
-    if len(set(names)) < len(names) or not challengers:
-        raise InputError(
-            "An experiment needs a control and a challenger, each a different variant."
-        )
+def settings_from(given: dict[str, Any], defaults: BoardSettings) -> TestSettings:
     settings = {name: getattr(defaults, name) for name in TestSettings.__struct_fields__}
     settings |= {name: value for name, value in given.items() if value is not None}
     checked = validated(with_window(settings), TestSettings, noun="setting")
     if not 0 < checked.fraction < 1:
         raise InputError(f"fraction must lie between 0 and 1, not {checked.fraction:g}.")
-    return Terms(control=control, challengers=challengers, **asdict(checked))
+    return checked
+
+
+def terms_from(control: str | None, challengers: list[str], settings: TestSettings) -> Terms:
+    """With no control, this only checks the challengers."""
+    named = challengers if control is None else [control, *challengers]
+    names = [checked_name("variant name", name) for name in named]
+    if len(set(names)) < len(names) or not challengers:
+        raise InputError(
+            "An experiment needs a control and a challenger, each a different variant."
+        )
+    return Terms(control=control or "", challengers=challengers, **asdict(settings))
+
+
+def status_at(place: Place) -> ExperimentStatus:
+    """It takes the write lock only when there is something to act on, or much work to save."""
+    with place.reading() as (db, board_id):
+        experiment = stored.current_experiment(db, board_id)
+        if experiment is None:
+            raise InputError(f"{place.name} has had no experiment. Start one first.")
+        progress = experiment.progress
+        before, marks = _decisions(experiment), progress.seen + progress.taken
+        advance(db, experiment, place.link.now())
+    if before != _decisions(experiment) or _is_due_for_promotion(experiment):
+        with lab_at(place) as lab:
+            experiment = lab.update() or experiment
+    elif progress.seen + progress.taken - marks > _WORTH_SAVING:
+        # Saving is only for speed, so a store that is locked need not hold the answer up.
+        with suppress(StoreError), place.link.router as db, db.transaction():
+            experiment = Lab(db, place.name, board_id, place.link.now()).update() or experiment
+    return status_of(experiment)
+
+
+@contextmanager
+def lab_at(place: Place) -> Iterator["Lab"]:
+    with place.changing() as (db, board_id):
+        yield Lab(db, place.name, board_id, place.link.now())
 
 
 class Lab:
-    """The experiments of one board, at one moment."""
+    """The experiments of one board, at one moment. What changes them needs a write transaction."""
 
     def __init__(self, db: Database, board: str, board_id: int, now: float) -> None:
         self._db, self._board, self._board_id, self._now = db, board, board_id, now
 
+    def usual_control(self, challengers: list[str]) -> str:
+        """The champion, else the default; but a repeated call means the test that it once began."""
+        current = stored.current_experiment(self._db, self._board_id)
+        if current and current.terms.challengers == challengers:
+            return current.terms.control
+        variants = current_variants(self._db, self._board_id).items()
+        controls = [self._champion(), *(name for name, each in variants if each.variant.default)]
+        if controls[0] in challengers:
+            earlier = reversed(stored.earlier_terms(self._db, self._board_id))
+            controls = [terms.control for terms in earlier if terms.challengers == challengers]
+        control = next(filter(None, controls), None)
+        if control is None or control in challengers:
+            raise InputError(f"{self._board} has no champion to test against. Name a control.")
+        return control
+
     def is_news(self, terms: Terms, replacing: bool) -> bool:
         """Whether starting with these terms would change anything. It only reads."""
         current = stored.current_experiment(self._db, self._board_id)
-        if current is None:
-            return True
+        is_old = terms in stored.earlier_terms(self._db, self._board_id)
+        if current is None:  # after a reset a test starts afresh, unless it led to a promotion
+            return not is_old or self._champion() == terms.control
         if terms in (current.terms, replace(current.terms, fraction=current.progress.fraction)):
             return False
         # A worker that still runs old code must not bring an old experiment back.
-        is_old = terms in stored.earlier_terms(self._db, self._board_id)
         return replacing or not (is_old and current.progress.ended)
 
     def start(self, terms: Terms, replacing: bool) -> None:
-        current = self.catch_up()
+        current, champion = self._catch_up(), self._champion()
         if not replacing:
             self._refuse_to_replace(current, terms)
         if current and not current.progress.ended:
             self._end(current, "replaced")
             self._note("stop", "Replaced by a new experiment.", current)
-        arms = [
-            variant_row(self._db, self._board_id, n) for n in (terms.control, *terms.challengers)
-        ]
+        if champion != terms.control and self._promotions():
+            # So that a promoted champion never goes without an event that can be rolled back.
+            text = f"Promoted {terms.control} over {champion}, by making it the control."
+            self._note("promote", text, None, terms.control, champion)
+        arms = self._arms(terms)
         number = stored.add_experiment(self._db, self._board_id, terms, arms)
         stored.set_champion(self._db, self._board_id, terms.control)
         seen, heard = latest_numbers(self._db)
@@ -73,33 +125,43 @@ class Lab:
         )
         self._save(begun)
         text = f"Started: {', '.join(terms.challengers)} against {terms.control}."
-        self._note("start", text, begun, terms.control, current.champion if current else None)
+        self._note("start", text, begun, terms.control, champion)
 
-    def restart_if_edited(self) -> None:
-        """Evidence about one wording of a variant says nothing of another."""
+    def reconcile(self) -> None:
+        """Fit a running test to a board whose prompts or champion have changed under it."""
         current = stored.current_experiment(self._db, self._board_id)
-        if current and not current.progress.ended:
-            names = (current.terms.control, *current.terms.challengers)
-            if current.arms != [variant_row(self._db, self._board_id, name) for name in names]:
-                self.start(current.terms, replacing=True)
-                if (progress := current.progress).fraction != current.terms.fraction:
-                    self.set_fraction(progress.fraction)
+        if current is None or current.progress.ended:
+            return
+        terms, progress = current.terms, current.progress
+        if current.champion != terms.control:
+            self.stop()
+        elif current.arms != self._arms(terms):  # evidence on one wording says nothing of another
+            self.start(terms, replacing=True)
+            if (progress.fraction, progress.ramp) != (terms.fraction, terms.ramp):
+                self.set_fraction(progress.fraction)
 
-    def catch_up(self, most: int | None = None) -> Experiment | None:
+    def update(self, most: int | None = None) -> Experiment | None:
         """Take in what has arrived, and act on any verdict."""
+        experiment = self._catch_up(most)
+        if experiment and _is_due_for_promotion(experiment):
+            self._promote(experiment, status_of(experiment).challenger, "automatically")
+        return experiment
+
+    def _catch_up(self, most: int | None = None) -> Experiment | None:
+        """It promotes nothing, since that would get ahead of whoever is stopping the test."""
         experiment = stored.current_experiment(self._db, self._board_id)
         if experiment is None or experiment.progress.ended:
             return experiment
         before = [pair.verdict for pair in experiment.progress.pairs]
         advance(self._db, experiment, self._now, most)
         self._save(experiment)
-        pairs = zip(experiment.terms.challengers, before, experiment.progress.pairs, strict=True)
-        for name, was, pair in pairs:
+        for arm, (was, pair) in enumerate(zip(before, experiment.progress.pairs, strict=True), 1):
             if pair.verdict != was:
-                advice = f"promote {name}" if pair.verdict == "promote" else f"drop {name}"
-                self._note("verdict", f"The test says to {advice}.", experiment, name)
-        if is_due_for_promotion(experiment):
-            self._promote(experiment, status_of(experiment).challenger, "automatically")
+                name, cause = experiment.terms.challengers[arm - 1], imbalance(experiment, arm)
+                text = f"The test says to {'drop' if pair.verdict == 'keep' else 'promote'} {name}"
+                self._note(
+                    "verdict", f"{text}, but {cause}." if cause else f"{text}.", experiment, name
+                )
         return experiment
 
     def set_fraction(self, fraction: float) -> None:
@@ -116,7 +178,7 @@ class Lab:
         return event
 
     def promote(self, variant: str | None, force: bool) -> Event:
-        experiment = self.catch_up()
+        experiment = self._catch_up()
         if experiment is None:
             raise self._no_experiment()
         status = status_of(experiment)
@@ -127,8 +189,8 @@ class Lab:
         if name not in arms:
             raise unknown("challenger", name, arms, self._board)
         arm = arms[name]
-        if name == experiment.champion:  # another worker was first
-            return self._promotions()[-1]
+        if name == experiment.champion and (promotions := self._promotions()):
+            return promotions[-1]  # another worker was first
         lost = (
             arm.verdict == "keep" and not arm.proven_better and "the test says to keep the control"
         )
@@ -140,7 +202,7 @@ class Lab:
         return self._promote(experiment, name, "by force" if force else how)
 
     def rollback(self) -> Event:
-        experiment = self.catch_up()
+        experiment = self._catch_up()
         promotions = self._promotions()
         if not promotions:
             raise InputError(f"{self._board} has no promotion to roll back.")
@@ -148,7 +210,8 @@ class Lab:
         stored.set_champion(self._db, self._board_id, str(undone.previous))
         if experiment:
             experiment.champion = str(undone.previous)
-            self._end(experiment, experiment.progress.ended or "stopped")
+            ended = experiment.progress.ended
+            self._end(experiment, "rolled back" if ended == "promoted" else ended or "stopped")
         text = f"Rolled back from {undone.variant} to {undone.previous}."
         return self._note("rollback", text, experiment, undone.previous, undone.variant)
 
@@ -159,6 +222,14 @@ class Lab:
         experiment.champion = name
         self._end(experiment, "promoted")
         return event
+
+    def _champion(self) -> str | None:
+        champion = stored.traffic_of(self._db, self._board_id).champion
+        return champion.variant.id if champion else None
+
+    def _arms(self, terms: Terms) -> list[int]:
+        names = (terms.control, *terms.challengers)
+        return [variant_row(self._db, self._board_id, name) for name in names]
 
     def _promotions(self) -> list[Event]:
         """Those that have not been rolled back, the latest last."""
@@ -178,16 +249,14 @@ class Lab:
                 f"{self._board} already has an experiment, with {changes}. "
                 "To discard its evidence and start again, use replace."
             )
-        promotions = self._promotions()
-        champion = stored.traffic_of(self._db, self._board_id).champion
-        if promotions and champion and champion.variant.id != terms.control:
+        if self._promotions() and (champion := self._champion()) != terms.control:
             raise InputError(
-                f"The champion of {self._board} is {champion.variant.id}, not {terms.control}. "
+                f"The champion of {self._board} is {champion}, not {terms.control}. "
                 "Make it the control, or use replace."
             )
 
     def _running(self) -> Experiment:
-        experiment = self.catch_up()
+        experiment = self._catch_up()
         if experiment is None or experiment.progress.ended:
             raise self._no_experiment()
         return experiment
@@ -215,8 +284,12 @@ class Lab:
         return stored.add_event(self._db, self._board_id, event)
 
 
-def is_due_for_promotion(experiment: Experiment) -> bool:
+def _decisions(experiment: Experiment) -> object:
+    return odds_now(experiment), [pair.verdict for pair in experiment.progress.pairs]
+
+
+def _is_due_for_promotion(experiment: Experiment) -> bool:
     pairs = experiment.progress.pairs
     if not (experiment.terms.auto_promote and any(pair.verdict == "promote" for pair in pairs)):
         return False
-    return not experiment.progress.ended and not status_of(experiment).blocked
+    return not experiment.progress.ended and status_of(experiment).verdict == "promote"

@@ -5,27 +5,35 @@ import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from bakeoff.records.settings import BoardSettings
-from bakeoff.store.boards import board_named, touch_board
-from bakeoff.store.database import PATIENCE_S, Database
-from bakeoff.store.shared import SharedDatabase
+from bakeoff.store.boards import board_named, roles_of, touch_board
+from bakeoff.store.database import Database
+from bakeoff.store.shared import SharedDatabase, StoreFile
 
-ROUTING_PATIENCE_S = 1.0
+_ROUTING_PATIENCE_S = 1.0
+_SET_UP_PATIENCE_S = 5.0
 
 
 class Link:
-    """What a board shares with its roles. Routing and reading have connections of their own, so
-    that neither waits behind a `record` that is waiting for the store."""
+    """What a board shares with its roles. Routing, reading and set-up have connections of their
+    own, so that none waits behind a `record` that is waiting for the store."""
 
     def __init__(
-        self, path: Path, synchronous: str, clock: Callable[[], float] | None, seed: int | None
+        self,
+        path: Path,
+        settings: BoardSettings,
+        clock: Callable[[], float] | None,
+        seed: int | None,
     ) -> None:
-        self.path = path
-        self.writer = SharedDatabase(path, PATIENCE_S, synchronous)
-        self.reader = SharedDatabase(path, PATIENCE_S, synchronous)
-        self.router = SharedDatabase(path, ROUTING_PATIENCE_S, synchronous)
+        self.path, file = path, StoreFile(path, settings.synchronous)
+        self.writer = SharedDatabase(file, settings.timeout)
+        self.reader = SharedDatabase(file, settings.timeout)
+        self.router = SharedDatabase(file, min(settings.timeout, _ROUTING_PATIENCE_S))
+        self._set_up = SharedDatabase(file, min(settings.timeout, _SET_UP_PATIENCE_S))
         self.now = clock or (lambda: time.time())
         self._chance, self._pid = random.Random(seed), os.getpid()
 
@@ -35,37 +43,51 @@ class Link:
             self._chance, self._pid = random.Random(), os.getpid()
         return self._chance
 
+    def hurried(self) -> "Link":
+        """The same store, for an app's start-up, which should not wait long for it."""
+        link = copy(self)
+        link.reader = link.writer = self._set_up
+        return link
+
 
 class Place:
     def __init__(self, name: str, settings: BoardSettings, link: Link) -> None:
         self.name, self.settings, self.link = name, settings, link
-        self.role = name.partition("/")[2] or None
-        self._id: int | None = None
+        self.family, _, role = name.partition("/")
+        self.role = role or None
+        # By connection, since a new one may be to a file that has taken the store's place.
+        self._ids: WeakKeyDictionary[Database, int] = WeakKeyDictionary()
 
-    def existing_id(self, db: Database) -> int | None:
-        if self._id is None and (board := board_named(db, self.name)) and board.kind == "live":
-            self._id = board.id
-        return self._id
+    def existing_id(self, db: Database) -> int:
+        """A board that does not exist has the id 0, which holds nothing."""
+        found = self._ids.get(db, 0)
+        if not found and (board := board_named(db, self.name)) and board.kind == "live":
+            found = self._ids[db] = board.id
+        return found
 
     def id(self, db: Database) -> int:
         """The board's id, making the board if it is new. Call it outside a transaction."""
-        if self.existing_id(db) is None:
-            with db.transaction():
-                made = touch_board(db, self.name, "live")
-            self._id = made
-        return self._id or 0
+        if found := self.existing_id(db):
+            return found
+        with db.transaction():
+            return touch_board(db, self.name, "live")
 
     @contextmanager
     def reading(self) -> Iterator[tuple[Database, int]]:
-        """One snapshot. A board that does not exist has the id 0, which holds nothing."""
+        """One snapshot, and the board's id."""
         with self.link.reader as db, db.transaction(write=False):
-            yield db, self.existing_id(db) or 0
+            yield db, self.existing_id(db)
 
     @contextmanager
     def changing(self) -> Iterator[tuple[Database, int]]:
         with self.link.writer as db, db.transaction():
             yield db, touch_board(db, self.name, "live")
 
+    def ids_nearest_first(self, db: Database) -> Iterator[int]:
+        """This board's id, then those of the roles of its family."""
+        yield self.existing_id(db)
+        yield from (role.id for role in roles_of(db, self.family).values())
+
     def holds(self, board: str) -> bool:
         """Whether that is this board, or shares a parent with it."""
-        return board.partition("/")[0] == self.name.partition("/")[0]
+        return board.partition("/")[0] == self.family

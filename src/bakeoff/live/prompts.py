@@ -1,6 +1,7 @@
 """Registering a board's variants, and picking among them."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 from msgspec.structs import replace
 
@@ -8,58 +9,104 @@ from bakeoff.live.experiments import Lab
 from bakeoff.live.place import Place
 from bakeoff.ranking.records import by_bound, records_of
 from bakeoff.records.encoding import to_json
-from bakeoff.records.errors import InputError
+from bakeoff.records.errors import InputError, unknown
 from bakeoff.records.live import LiveVariant
 from bakeoff.records.names import checked_name
+from bakeoff.records.settings import BoardSettings
+from bakeoff.records.validation import validated
+from bakeoff.store.boards import roles_of
 from bakeoff.store.database import Database
 from bakeoff.store.tallies import Tally
 from bakeoff.store.variants import StoredVariant, current_variants, define
 
+# Fields of a variant. Those that are left out stay as they were.
+Entry: TypeAlias = Mapping[str, Any]
 
-def register(
-    place: Place, variants: Iterable[LiveVariant], keep: bool = False
-) -> list[LiveVariant]:
-    """Add or edit variants; with `keep`, only add. Nothing is written if nothing changes."""
-    new = [
-        replace(v, id=checked_name("variant id", v.id), name=v.name or v.id, role=place.role)
-        for v in variants
+
+def entry_from(
+    id: str, name: str | None, prompt: str | None, model: str | None, default: bool
+) -> Entry:
+    """What came from an eval with a prompt or a model goes when that is replaced."""
+    return (
+        {"id": id, "default": default}
+        | ({} if name is None else {"name": name})
+        | ({} if prompt is None else {"prompt": prompt, "messages": None})
+        | ({} if model is None else {"model": model or None, "model_settings": None})
+    )
+
+
+def declared(settings: BoardSettings, board: str) -> list[Entry]:
+    """The board's prompts in bakeoff.toml, which says all that there is to say of each."""
+    return [
+        entry_from(p["id"], p["name"], p["prompt"], p["model"] or "", p["default"])
+        for p in settings.prompts
+        if p["board"] == board
     ]
+
+
+def checked(entry: Entry) -> Entry:
+    checked_name("variant id", entry["id"])
+    variant = validated(entry, LiveVariant)
+    return {name: getattr(variant, name) for name in entry}
+
+
+def register(place: Place, entries: Sequence[Entry], keep: bool) -> None:
+    """Add or edit variants; with `keep`, only add. Nothing is written if nothing changes."""
+
+    def changes(db: Database, board_id: int) -> list[LiveVariant]:
+        stored = current_variants(db, board_id).items()
+        old = {name: each.variant for name, each in stored if each.variant.registered}
+        wanted = resolved(place.role, old, entries, keep)
+        return [v for name, v in wanted.items() if to_json(v) != to_json(old.get(name))]
+
     with place.reading() as (db, board_id):
-        wanted, changed = _changes(place, db, board_id, new, keep)
-    if changed:
-        with place.changing() as (db, board_id):
-            wanted, changed = _changes(place, db, board_id, new, keep)
-            for variant in changed:
-                define(db, board_id, variant)
-            Lab(db, place.name, board_id, place.link.now()).restart_if_edited()
-    return [wanted[variant.id] for variant in new]
+        if not changes(db, board_id):
+            return
+    with place.changing() as (db, board_id):
+        for variant in changes(db, board_id):
+            define(db, board_id, variant)
+        Lab(db, place.name, board_id, place.link.now()).reconcile()
 
 
-def _changes(
-    place: Place, db: Database, board_id: int, new: list[LiveVariant], keep: bool
-) -> tuple[dict[str, LiveVariant], list[LiveVariant]]:
-    """Every registered variant as it should be, and those that are not so yet."""
-    old = {n: s.variant for n, s in current_variants(db, board_id).items() if s.variant.registered}
+def resolved(
+    role: str | None, old: Mapping[str, LiveVariant], entries: Sequence[Entry], keep: bool
+) -> dict[str, LiveVariant]:
+    """Every registered variant as it should be, with one default, whose prompt others inherit."""
     # As they were declared, before anything was inherited.
     own = {name: replace(v, prompt="" if v.inherits else v.prompt) for name, v in old.items()}
-    own |= {variant.id: variant for variant in new if not (keep and variant.id in old)}
-    candidates = [
-        *(v.id for v in new if v.default),
-        *(n for n in (f"{place.role}-default", "default") if n in own and n not in old),
-        *(v.id for v in old.values() if v.default),
-        *own,
-    ]
-    default = own[candidates[0]]
-    wanted = {
+    for entry in entries:
+        if not (keep and entry["id"] in old):
+            own[entry["id"]] = replace(own.get(entry["id"]) or LiveVariant(id=""), **entry)
+    pinned = [e["id"] for e in entries if e.get("default")] + [n for n in old if old[n].pinned]
+    usual = [name for name in (f"{role}-default", "default") if name in own]
+    default = [*pinned, *usual, *(name for name in old if old[name].default), *own][0]
+    return {
         name: replace(
             variant,
-            default=variant is default,
-            inherits=not variant.prompt and variant is not default,
-            prompt=variant.prompt or default.prompt,
+            name=variant.name or name,
+            role=role,
+            default=name == default,
+            pinned=name == default and bool(pinned),
+            inherits=not variant.prompt and name != default,
+            prompt=variant.prompt or own[default].prompt,
         )
         for name, variant in own.items()
     }
-    return wanted, [v for name, v in wanted.items() if to_json(v) != to_json(old.get(name))]
+
+
+def listed(place: Place) -> list[LiveVariant]:
+    with place.reading() as (db, board_id):
+        ids = [board_id, *(role.id for role in roles_of(db, place.name).values())]
+        return [stored.variant for each in ids for stored in current_variants(db, each).values()]
+
+
+def looked_up(place: Place, id: str) -> LiveVariant:
+    with place.reading() as (db, _):
+        boards = [current_variants(db, each) for each in place.ids_nearest_first(db)]
+    found = [variants[id].variant for variants in boards if id in variants]
+    if not found:
+        raise unknown("variant", id, dict.fromkeys(n for each in boards for n in each), place.name)
+    return max(found, key=lambda variant: variant.registered)
 
 
 def candidates(db: Database, board_id: int) -> list[tuple[StoredVariant, Tally]]:

@@ -8,12 +8,14 @@ from urllib.parse import quote, unquote
 
 from bakeoff.live.place import Place
 from bakeoff.records.errors import InputError
+from bakeoff.records.live import LiveVariant
 from bakeoff.records.names import checked_name, role_board_name
 from bakeoff.records.report import Report, outcome_from
 from bakeoff.records.validation import validated
-from bakeoff.store.assignments import Found, add_answer, find_assignment
+from bakeoff.store.assignments import ASSIGNMENT_ID, Found, add_answer, find_assignment
 from bakeoff.store.database import Database
-from bakeoff.store.outcomes import add_outcome, early_rating, keep_early_rating, rate_outcome
+from bakeoff.store.outcomes import add_outcome, keep_early_rating, rate_outcome, take_early_rating
+from bakeoff.store.variants import wording_row
 
 _UNSTORED = re.compile(r"u[0-9a-f]{24}-([^/]*)/(.+)")
 
@@ -24,11 +26,16 @@ def unstored_id(place: Place, variant: str) -> str:
     return f"u{os.urandom(12).hex()}-{quote(place.role or '')}/{quote(variant, safe='')}"
 
 
-def record_variant(place: Place, variant: str, fields: Mapping[str, Any]) -> str:
-    outcome = outcome_from(checked_name("variant name", variant), fields, place.link.now())
+def record_variant(place: Place, variant: str | LiveVariant, fields: Mapping[str, Any]) -> str:
+    name = variant.id if isinstance(variant, LiveVariant) else checked_name("variant name", variant)
+    if len(name) >= 20 and (ASSIGNMENT_ID.fullmatch(name) or _UNSTORED.fullmatch(name)):
+        raise InputError(f"{name} is an assignment's id, not a variant. Give it as `assignment`.")
+    outcome = outcome_from(name, fields, place.link.now())
     if place.settings.enabled:
         with place.link.writer as db:
-            add_outcome(db, place.id(db), outcome)
+            board_id = place.id(db)
+            row = wording_row(db, board_id, variant) if isinstance(variant, LiveVariant) else None
+            add_outcome(db, board_id, outcome, row)
     return str(outcome.id)
 
 
@@ -48,10 +55,14 @@ def record_assignment(place: Place, uid: str, fields: Mapping[str, Any]) -> str:
         else:
             raise _unknown(place, "assignment", uid)
         with db.transaction():
+            early = take_early_rating(db, uid)
             if outcome.rating is None:
-                outcome.rating = early_rating(db, uid)
+                outcome.rating = early
             row = found.routed.variant_id if found else None
-            if add_outcome(db, board_id, outcome, row, alias) and found:
+            if not add_outcome(db, board_id, outcome, row, alias):
+                if early is not None:  # still owed to an outcome that this did not turn out to be
+                    keep_early_rating(db, uid, early)
+            elif found:
                 now = place.link.now()
                 add_answer(db, found, "success", outcome.score or 0, now)
                 if fields.get("rating") is not None:
@@ -70,7 +81,10 @@ def rate(place: Place, uid: str, rating: Any) -> None:
         found, unstored = _found(db, place, uid), _unstored(db, place, uid)
         board_id = found.routed.board_id if found else unstored[0] if unstored else None
         with db.transaction():
-            if rated := rate_outcome(db, board_id or place.existing_id(db) or 0, uid, checked):
+            boards = [board_id] if board_id else place.ids_nearest_first(db)
+            if rated := next(
+                filter(None, (rate_outcome(db, b, uid, checked) for b in boards)), None
+            ):
                 found = found or _found(db, place, rated)
             elif board_id:
                 keep_early_rating(db, uid, checked)
@@ -89,7 +103,7 @@ def _unstored(db: Database, place: Place, uid: str) -> tuple[int, str] | None:
     if not (match := _UNSTORED.fullmatch(uid)):
         return None
     role, variant = map(unquote, match.groups())
-    name = role_board_name("/".join(filter(None, [place.name.partition("/")[0], role])))
+    name = role_board_name("/".join(filter(None, [place.family, role])))
     return Place(name, place.settings, place.link).id(db), checked_name("variant name", variant)
 
 

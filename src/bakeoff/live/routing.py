@@ -2,21 +2,24 @@
 
 import logging
 import math
-from collections.abc import Callable
 from contextlib import nullcontext
 from functools import lru_cache
 
 import msgspec
 
 from bakeoff.live.experiments import Lab
-from bakeoff.live.place import ROUTING_PATIENCE_S, Place
+from bakeoff.live.place import Place
 from bakeoff.live.prompts import candidates, nothing_to_serve
 from bakeoff.live.recording import unstored_id
-from bakeoff.ranking.observing import read_odds
+from bakeoff.live.set_up import SetUp
+from bakeoff.ranking.observing import is_settled, read_odds
+from bakeoff.records.encoding import digest
 from bakeoff.records.errors import InputError, StoreError
 from bakeoff.records.experiment import Terms
 from bakeoff.records.live import Assignment, LiveVariant
-from bakeoff.records.settings import Policy
+from bakeoff.records.secrets import holds_secret
+from bakeoff.records.settings import BoardSettings, Policy
+from bakeoff.records.validation import validated
 from bakeoff.store.assignments import NO_EXPERIMENT, Routed, add_assignment, first_of_key
 from bakeoff.store.database import Database
 from bakeoff.store.experiments import Traffic, traffic_of
@@ -25,9 +28,8 @@ from bakeoff.store.variants import StoredVariant, variant_at
 # What routing has learned is brought up to date this often, by requests or by the clock.
 _REFRESH_EVERY, _REFRESH_S = 32, 1.0
 _MOST_UNITS_A_REQUEST = 2000
-# After a failure, requests stop queueing for the store until one gets through.
-_PATIENCE_WHEN_DOWN_S = 0.02
 _LOG_EVERY_S = 10
+_LONGEST_KEY = 1000
 _log = logging.getLogger("bakeoff")
 
 
@@ -36,80 +38,80 @@ def _read_test(terms: str, arms: str) -> tuple[Terms, list[int]]:
     return msgspec.json.decode(terms, type=Terms), msgspec.json.decode(arms, type=list[int])
 
 
-class Router:
-    """Routes for one board in one process. `fallback` is the last champion that it saw."""
+def _stored_key(key: str) -> str:
+    """An app may well tell its users apart by their API keys, and those are never stored."""
+    if not key:
+        raise InputError("key must not be empty. Leave it out for a request that has none.")
+    text = key.encode(errors="replace").decode()
+    return digest(text) if len(text) > _LONGEST_KEY or holds_secret(text) else text
 
-    def __init__(self, place: Place) -> None:
-        self._place = place
-        self.fallback: LiveVariant | None = None
-        self._deferred: list[Callable[[], object]] = []
+
+class Router:
+    """Routes for one board in one process."""
+
+    def __init__(self, place: Place, set_up: SetUp) -> None:
+        self._place, self._set_up, self._fallback = place, set_up, set_up.fallback
         self._requests, self._refreshed_at, self._logged_at = 0, -math.inf, -math.inf
         self._shares: tuple[list[StoredVariant], list[float]] | None = None
+        self._settled: int | None = None  # the experiment that needs no more looking after
 
     def forget(self) -> None:
-        """This process has changed the variants."""
+        """This process has changed the variants, or their records."""
         self._shares = None
-
-    def now_or_later(self, set_up: Callable[[], object]) -> None:
-        """Do set-up now or, if the store is down, before the first request after it is back."""
-        try:
-            set_up()
-        except StoreError as error:
-            _log.warning("%s: set-up waits for the store. %s", self._place.name, error)
-            self._deferred.append(set_up)
-
-    def _finish_set_up(self) -> None:
-        with self._place.link.router as db, db.transaction():
-            # The store takes writes again, so set-up will not hold this request up.
-            waiting, self._deferred = self._deferred, []
-        for set_up in waiting:
-            try:
-                self.now_or_later(set_up)
-            except InputError as error:
-                _log.error("%s", error)
 
     def route(self, key: str | None, policy: Policy | None) -> Assignment:
         place, router = self._place, self._place.link.router
+        if policy is not None:
+            validated({"policy": policy}, BoardSettings)
+        key = None if key is None else _stored_key(key)
         try:
-            if self._deferred:
-                self._finish_set_up()
+            if self._set_up.waiting:
+                self._set_up.finish()
             with router as db:
                 if place.settings.enabled:
                     assignment = self._routed(db, key, policy)
                 else:
-                    variant = self._undivided(db, place.existing_id(db) or 0, "champion")[0][0]
-                    assignment = self._unstored(variant.variant, "disabled", key)
-        except StoreError as error:
-            router.patience = _PATIENCE_WHEN_DOWN_S
-            if self.fallback is None:
-                raise
-            if (now := place.link.now()) - self._logged_at >= _LOG_EVERY_S:
-                self._logged_at = now
-                _log.warning("%s: serving %s, untested. %s", place.name, self.fallback.id, error)
-            return self._unstored(self.fallback, "fallback", key)
-        router.patience = ROUTING_PATIENCE_S
+                    assignment = self._unstored(self._usual(db), "disabled", key)
+        except Exception as error:  # a damaged store can fail in any way, not only as SQLite does
+            return self._fall_back(error, key)
+        router.is_down = False
         return assignment
+
+    def _fall_back(self, error: Exception, key: str | None) -> Assignment:
+        place, variant = self._place, self._fallback.variant()
+        place.link.router.is_down = isinstance(error, StoreError)
+        if variant is None:
+            raise error
+        if abs((now := place.link.now()) - self._logged_at) >= _LOG_EVERY_S:
+            self._logged_at = now
+            _log.warning("%s: serving %s, untested. %s", place.name, variant.id, error)
+        return self._unstored(variant, "fallback", key)
+
+    def _usual(self, db: Database) -> LiveVariant:
+        try:
+            return self._undivided(db, self._place.existing_id(db), "champion")[0][0].variant
+        except InputError:
+            if variant := self._fallback.variant():
+                return variant
+            raise
 
     def _routed(self, db: Database, key: str | None, policy: Policy | None) -> Assignment:
         place, now = self._place, self._place.link.now()
         board_id = place.existing_id(db)
-        if board_id is None:
-            raise nothing_to_serve(place)
         traffic = self._traffic(db, board_id)
         self._requests += 1
         if self._requests >= _REFRESH_EVERY or abs(now - self._refreshed_at) >= _REFRESH_S:
             self._requests, self._refreshed_at, self._shares = 0, now, None
-            if traffic.odds:
+            if traffic.odds or traffic.experiment_id not in (None, self._settled):
                 with db.transaction():
-                    Lab(db, place.name, board_id, now).catch_up(_MOST_UNITS_A_REQUEST)
+                    latest = Lab(db, place.name, board_id, now).update(_MOST_UNITS_A_REQUEST)
+                self._settled = latest.id if latest and is_settled(latest) else None
                 traffic = self._traffic(db, board_id)
         # Two processes that meet a new key at once must give it the same variant.
         with nullcontext() if key is None else db.transaction():
             if traffic.odds:
-                reason, (routed, stored) = (
-                    "experiment",
-                    self._in_test(db, board_id, traffic, key, now),
-                )
+                reason = "experiment"
+                routed, stored = self._in_test(db, board_id, traffic, key, now)
             else:
                 usual = place.settings.policy or ("thompson" if place.role else "champion")
                 reason = "champion" if traffic.champion else policy or usual
@@ -120,7 +122,7 @@ class Router:
     def _traffic(self, db: Database, board_id: int) -> Traffic:
         traffic = traffic_of(db, board_id)
         if traffic.champion:
-            self.fallback = traffic.champion.variant
+            self._fallback.champion = traffic.champion.variant
         return traffic
 
     def _in_test(
@@ -161,9 +163,9 @@ class Router:
         self, db: Database, board_id: int, policy: str
     ) -> tuple[list[StoredVariant], list[float]]:
         """The variants to choose from when no test is running, and the share of each."""
-        if policy == "thompson" and self._shares:
-            return self._shares
-        if board_id and (champion := self._traffic(db, board_id).champion):
+        if policy == "thompson" and (known := self._shares):  # another thread may forget them
+            return known
+        if champion := self._traffic(db, board_id).champion:
             return [champion], [1]
         with db.transaction(write=False):
             ranked = candidates(db, board_id)
@@ -171,17 +173,15 @@ class Router:
         if policy == "champion":
             variants = [stored for stored in variants if stored.variant.default] or variants
         if not variants:
-            if self._place.settings.enabled or self.fallback is None:
-                raise nothing_to_serve(self._place)
-            return [StoredVariant(0, self.fallback)], [1]
-        self.fallback = variants[0].variant
+            raise nothing_to_serve(self._place)
+        self._fallback.best = variants[0].variant
         if policy != "thompson":
             return variants[:1], [1]
         from bakeoff.stats.thompson import thompson
 
         records = [(tally.score.total, tally.score.n) for _, tally in ranked]
-        self._shares = variants, thompson(records, self._place.link.chance.getrandbits(64))
-        return self._shares
+        fresh = self._shares = variants, thompson(records, self._place.link.chance.getrandbits(64))
+        return fresh
 
     def _draw(self, shares: list[float]) -> int:
         return self._place.link.chance.choices(range(len(shares)), shares)[0]

@@ -1,6 +1,6 @@
 """An experiment's status: the one account that the CLI shows and that promotion rests on."""
 
-from bakeoff.ranking.observing import advance, imbalance, level, odds_now
+from bakeoff.ranking.observing import advance, imbalance, level, odds_now, unanswered
 from bakeoff.records.experiment import Arm, Decision, ExperimentStatus
 from bakeoff.records.numbers import percent, points, roughly
 from bakeoff.stats.sequential import BETA
@@ -28,7 +28,7 @@ def status_of(experiment: Experiment) -> ExperimentStatus:
             units=counts.units,
             observations=counts.observed,
             missing=counts.missing,
-            pending=counts.units - counts.answered - counts.missing,
+            pending=counts.pending,
             queued=counts.answered - (counts.observed - counts.missing),
             mean=counts.total / counts.observed if counts.observed else None,
         )
@@ -66,11 +66,14 @@ def status_of(experiment: Experiment) -> ExperimentStatus:
 def _judge(experiment: Experiment, place: int, control: Arm, arm: Arm) -> None:
     pair, terms = experiment.progress.pairs[place - 1], experiment.terms
     evidence = pair.evidence
-    arm.verdict = pair.verdict
     arm.lift = evidence.lift if arm.observations and control.observations else None
     arm.evidence, arm.evidence_against = evidence.better, evidence.not_enough
     arm.p_value = min(1, 1 / evidence.peak)
     arm.blocked = imbalance(experiment, place)
+    if pair.verdict == "collecting" and not arm.blocked:
+        arm.blocked = unanswered(experiment, place)
+    # Apps act on "promote", so it is withheld for as long as the data behind it is in doubt.
+    arm.verdict = "collecting" if arm.blocked and pair.verdict == "promote" else pair.verdict
     arm.proven_better = evidence.peak >= 1 / level(experiment) and not arm.blocked
     if pair.verdict == "collecting" and arm.share and control.share and not arm.blocked:
         together = arm.share + control.share
@@ -84,7 +87,7 @@ def _judge(experiment: Experiment, place: int, control: Arm, arm: Arm) -> None:
 
 def _promise(arm: Arm) -> tuple[int, float]:
     if arm.verdict == "promote":
-        return 2 if arm.blocked else 3, arm.lift or 0
+        return 2, arm.lift or 0
     return arm.verdict == "collecting", arm.evidence or 0
 
 

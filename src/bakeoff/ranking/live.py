@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from bakeoff.ranking.experiments import status_now
-from bakeoff.ranking.records import by_bound, records_of
+from bakeoff.ranking.records import PROVISIONAL_UNDER, by_bound, records_of
 from bakeoff.ranking.views import RankBy, measure
 from bakeoff.records.live import LiveVariant
 from bakeoff.records.numbers import percent
@@ -20,7 +20,6 @@ from bakeoff.store.boards import StoredBoard
 from bakeoff.store.database import Database
 from bakeoff.store.tallies import Tally
 
-PROVISIONAL_UNDER = 10
 _STAR_STEPS = (0.3, 0.5, 0.7, 0.9)
 _BY = {
     "composite": "on the composite",

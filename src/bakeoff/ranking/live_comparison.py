@@ -2,8 +2,8 @@
 
 from msgspec.structs import astuple
 
-from bakeoff.ranking.live import PROVISIONAL_UNDER, live_rows
-from bakeoff.ranking.records import records_of
+from bakeoff.ranking.live import live_rows
+from bakeoff.ranking.records import PROVISIONAL_UNDER, records_of
 from bakeoff.records.numbers import counted, roughly
 from bakeoff.records.settings import BoardSettings
 from bakeoff.records.standings import Comparison, Verdict

@@ -8,7 +8,7 @@ from functools import lru_cache
 import msgspec
 
 from bakeoff.stats.levels import ALPHA
-from bakeoff.stats.sequential import BETA
+from bakeoff.stats.sequential import BETA, Balance
 from bakeoff.store.assignments import (
     Unit,
     answered_by_arm,
@@ -22,6 +22,7 @@ from bakeoff.store.experiments import Experiment, Pair
 # The challenger's probability against the control, until it has this many observations.
 _RAMP = ((10, 0.10), (25, 0.25))
 _RAMP_TOP = 0.5
+_MANY_PENDING = 200
 
 
 @lru_cache(maxsize=64)
@@ -64,18 +65,49 @@ def imbalance(experiment: Experiment, arm: int) -> str | None:
         )
     # How often an arm is rated at all is part of what a rating test measures.
     if experiment.terms.metric == "success" and pair.lost.is_lopsided(pair.assigned):
-        return (
-            f"outcomes are lopsided: {control.missing:,} of {control.observed:,} are missing for "
-            f"{names[0]} and {own.missing:,} of {own.observed:,} for {names[1]}; check that "
-            "every request is recorded"
-        )
+        counts = (control.missing, control.observed), (own.missing, own.observed)
+        return _lopsided_outcomes(experiment, arm, "missing", *counts)
     return None
+
+
+def unanswered(experiment: Experiment, arm: int) -> str | None:
+    """Like `imbalance`, for outcomes that may yet come. One arm may just be slower, which the test
+    allows for, so this is a reason only against promoting without a verdict."""
+    control, own = experiment.progress.counts[0], experiment.progress.counts[arm]
+    pending, units = control.pending + own.pending, control.units + own.units
+    if experiment.terms.metric != "success" or pending < _MANY_PENDING:
+        return None
+    chance = own.units / units
+    spread = chance * (1 - chance)
+    waiting = Balance(own.pending - chance * pending, spread * pending)
+    if not waiting.is_lopsided(Balance(0, spread * units)):
+        return None
+    counts = (control.pending, control.units), (own.pending, own.units)
+    return _lopsided_outcomes(experiment, arm, "pending", *counts)
+
+
+def _lopsided_outcomes(
+    experiment: Experiment, arm: int, state: str, control: tuple[int, int], own: tuple[int, int]
+) -> str:
+    terms = experiment.terms
+    return (
+        f"outcomes are lopsided: {control[0]:,} of {control[1]:,} are {state} for {terms.control} "
+        f"and {own[0]:,} of {own[1]:,} for {terms.challengers[arm - 1]}; check that every request "
+        "is recorded"
+    )
+
+
+def is_settled(experiment: Experiment) -> bool:
+    """Whether nothing more can be observed."""
+    progress = experiment.progress
+    is_over = all(pair.verdict == "keep" for pair in progress.pairs)
+    return bool(progress.ended) or (is_over and progress.taken == progress.seen)
 
 
 def advance(db: Database, experiment: Experiment, now: float, most: int | None = None) -> None:
     """Take in what has arrived, up to `most` units. This changes `experiment` and not the store."""
     progress = experiment.progress
-    if progress.ended:
+    if is_settled(experiment):
         return
     seen, heard = latest_numbers(db)
     for arm, count in units_by_arm(db, experiment.id, progress.seen):

@@ -6,6 +6,8 @@ from bakeoff.store.database import Database
 from bakeoff.store.tallies import Tally, tallies_of
 from bakeoff.store.variants import StoredVariant, current_variants
 
+PROVISIONAL_UNDER = 10
+
 
 def records_of(
     db: Database, board_id: int, since: float | None = None
@@ -14,8 +16,11 @@ def records_of(
     return [(stored, tallies[stored.row]) for stored in current_variants(db, board_id).values()]
 
 
-def by_bound(variant: LiveVariant, tally: Tally) -> tuple[float, float, int, bool, str]:
-    """The order of a role's table and of `best()`. What is untried precedes what only failed."""
+def by_bound(variant: LiveVariant, tally: Tally) -> tuple[float, float, bool, bool, str]:
+    """The order of a role's table and of `best()`. Ties go by id, except that an untried default
+    comes first, and what has been given a fair trial and only failed comes last."""
     score = tally.score
-    bound, failures = wilson_bound(score.total, score.n), score.n - tally.successes
-    return -round(bound, 12), -(score.mean or 0), failures, not variant.default, variant.id
+    is_hopeless = score.n >= PROVISIONAL_UNDER and not score.total
+    is_waiting = variant.default and not score.n
+    bound = round(wilson_bound(score.total, score.n), 12)
+    return -bound, -(score.mean or 0), is_hopeless, not is_waiting, variant.id

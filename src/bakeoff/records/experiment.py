@@ -9,7 +9,7 @@ from bakeoff.records.result import Shown
 from bakeoff.records.settings import TestSettings
 
 Decision: TypeAlias = Literal["collecting", "promote", "keep"]
-Ending: TypeAlias = Literal["promoted", "stopped", "replaced"]
+Ending: TypeAlias = Literal["promoted", "stopped", "replaced", "rolled back"]
 
 
 class Terms(TestSettings, frozen=True, kw_only=True):

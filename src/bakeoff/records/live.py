@@ -11,7 +11,8 @@ class LiveVariant(msgspec.Struct, frozen=True, kw_only=True):
     """A variant with its system prompt, which is the role's default where it `inherits`.
 
     One that came from an eval also has its `model_settings`, and its `messages` as templates. A
-    variant that has outcomes but was never `registered` has only its id.
+    variant that has outcomes but was never `registered` has only its id. A default is `pinned` if
+    it was asked for, and did not just come first.
     """
 
     id: str
@@ -20,6 +21,7 @@ class LiveVariant(msgspec.Struct, frozen=True, kw_only=True):
     prompt: str = ""
     inherits: bool = False
     default: bool = False
+    pinned: bool = False
     model: str | None = None
     model_settings: dict[str, Any] | None = None
     messages: list[Message] | None = None

@@ -18,7 +18,8 @@ _LARGEST_LOG = 700
 
 
 def _total(logs: list[float]) -> float:
-    return sum(math.exp(min(each, _LARGEST_LOG)) for each in logs)
+    small, large = logs
+    return math.exp(min(small, _LARGEST_LOG)) + math.exp(min(large, _LARGEST_LOG))
 
 
 class Evidence(msgspec.Struct):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bakeoff.store.database import Database
 
 NO_EXPERIMENT = 0
-_ID = re.compile(r"a([0-9]{10,18})-([0-9a-f]{8})")
+ASSIGNMENT_ID = re.compile(r"a([0-9]{10,18})-([0-9a-f]{8})")
 
 
 class Routed(NamedTuple):
@@ -51,7 +51,7 @@ def add_assignment(db: Database, routed: Routed) -> str:
 
 
 def find_assignment(db: Database, uid: str) -> Found | None:
-    match = _ID.fullmatch(uid)
+    match = ASSIGNMENT_ID.fullmatch(uid)
     rows = db.query(_FIND, (int(match[1]), match[2])) if match else None
     return Found(int(match[1]), Routed(*rows[0][:-2]), *rows[0][-2:]) if match and rows else None
 
@@ -71,10 +71,12 @@ def add_answer(db: Database, found: Found, metric: str, value: float, now: float
     """Pass a value to the assignment's experiment, if that tests this metric and still waits."""
     routed = found.routed
     if routed.metric == metric and routed.deadline is not None and now <= routed.deadline:
+        # Without a key, the first answer may already have been observed, so it is the one to count.
+        again = "NOTHING" if routed.key is None else "UPDATE SET value = excluded.value"
         db.query(
             "INSERT INTO answers (unit, assignment_id, experiment_id, arm, value)"
             " VALUES (?, ?, ?, ?, ?)"
-            " ON CONFLICT (unit, assignment_id) DO UPDATE SET value = excluded.value",
+            f" ON CONFLICT (unit, assignment_id) DO {again}",
             (routed.unit or found.number, found.number, routed.experiment_id, routed.arm, value),
         )
 

@@ -20,6 +20,10 @@ class Counts(msgspec.Struct):
     missing: int = 0
     total: float = 0
 
+    @property
+    def pending(self) -> int:
+        return self.units - self.answered - self.missing
+
 
 class Pair(msgspec.Struct):
     """One challenger against the control. `trail` has a point each time the test grows by a
@@ -73,12 +77,13 @@ _progress = msgspec.json.Decoder(Progress).decode
 
 
 def traffic_of(db: Database, board_id: int) -> Traffic:
-    [row] = db.query(
+    rows = db.query(
         "SELECT v.id, v.name, v.definition, e.id, e.terms, e.arms, e.odds FROM boards AS b"
         " LEFT JOIN experiments AS e ON e.id = b.experiment_id LEFT JOIN variants AS v"
         " ON v.board_id = b.id AND v.name = b.champion AND v.is_current = 1 WHERE b.id = ?",
         (board_id,),
     )
+    row = rows[0] if rows else (None,) * 7
     return Traffic(stored_variant(*row[:3]) if row[0] else None, *row[3:])
 
 
@@ -97,7 +102,7 @@ def current_experiment(db: Database, board_id: int) -> Experiment | None:
 
 
 def earlier_terms(db: Database, board_id: int) -> list[Terms]:
-    rows = db.query("SELECT terms FROM experiments WHERE board_id = ?", (board_id,))
+    rows = db.query("SELECT terms FROM experiments WHERE board_id = ? ORDER BY id", (board_id,))
     return [_terms(text) for (text,) in rows]
 
 

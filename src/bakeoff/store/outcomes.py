@@ -70,9 +70,22 @@ def keep_early_rating(db: Database, uid: str, rating: int) -> None:
     )
 
 
-def early_rating(db: Database, uid: str) -> int | None:
+def take_early_rating(db: Database, uid: str) -> int | None:
     rows = db.query("SELECT rating FROM early_ratings WHERE uid = ?", (uid,))
-    return int(rows[0][0]) if rows else None
+    if not rows:
+        return None
+    db.query("DELETE FROM early_ratings WHERE uid = ?", (uid,))
+    return int(rows[0][0])
+
+
+def apply_early_ratings(db: Database, board_id: int) -> None:
+    """For outcomes that were rated while a reset had set them aside."""
+    for (uid,) in db.query(
+        "SELECT uid FROM early_ratings AS r"
+        " WHERE EXISTS (SELECT 1 FROM outcomes WHERE board_id = ? AND uid = r.uid)",
+        (board_id,),
+    ):
+        rate_outcome(db, board_id, uid, take_early_rating(db, uid) or 0)
 
 
 def outcomes_of(

@@ -3,6 +3,7 @@
 from bakeoff.records.errors import InputError
 from bakeoff.store.boards import StoredBoard
 from bakeoff.store.database import Database
+from bakeoff.store.outcomes import apply_early_ratings
 from bakeoff.store.tallies import bring_up_to_date
 
 _COLUMNS = "board_id, variant_id, uid, alias, at, stored_at, outcome"
@@ -60,6 +61,7 @@ def undo(db: Database, board: StoredBoard) -> None:
             "UPDATE boards SET experiment_id = coalesce(experiment_id, ?) WHERE id = ?",
             (experiment_id, board.id),
         )
+        apply_early_ratings(db, board.id)
         bring_up_to_date(db)
 
 

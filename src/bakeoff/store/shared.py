@@ -4,35 +4,69 @@ import os
 import threading
 import weakref
 from pathlib import Path
+from time import monotonic
 from types import TracebackType
 
 from bakeoff.records.errors import StoreError
 from bakeoff.store.database import Database
 
+_PATIENCE_WHEN_DOWN_S = 0.02
+# Looking for the file on every call would slow a busy `record` by a tenth.
+_LOOK_EVERY_S = 0.002
+
+
+class StoreFile:
+    """The file behind some connections. It is made once: after that, its absence is a fault."""
+
+    def __init__(self, path: Path, synchronous: str) -> None:
+        self.path, self._synchronous = path, synchronous
+        self._was_opened = False
+
+    def inode(self) -> int | None:
+        try:
+            return self.path.stat().st_ino
+        except OSError:
+            return None
+
+    def open(self, patience: float) -> Database:
+        if self._was_opened and self.inode() is None:
+            raise StoreError(f"Cannot use the store {self.path}: it has been moved or removed.")
+        db = Database(self.path, create=True, patience=patience, synchronous=self._synchronous)
+        self._was_opened = True
+        return db
+
 
 class SharedDatabase:
-    """`with shared as db:` gives one thread at a time the connection, opening it if need be."""
+    """`with shared as db:` gives one thread at a time the connection, opening it if need be.
 
-    def __init__(self, path: Path, patience: float, synchronous: str) -> None:
-        self._path, self._synchronous = path, synchronous
-        self.patience = self._applied = patience
+    While its user says that the store `is_down`, callers hardly wait for it, so no queue builds up.
+    """
+
+    def __init__(self, file: StoreFile, patience: float) -> None:
+        self._file = file
+        self._patience = self._applied = patience
+        self.is_down = False
         self._lock = threading.Lock()
         self._db: Database | None = None
+        self._inode: int | None = None
+        self._looked_at = 0.0
         with _registering:
             _all.add(self)
 
     def __enter__(self) -> Database:
-        if not self._lock.acquire(timeout=self.patience):
-            raise StoreError(f"Cannot use the store {self._path}: it is busy.")
+        if _pid != os.getpid():
+            _drop_inherited()
+        patience = _PATIENCE_WHEN_DOWN_S if self.is_down else self._patience
+        if not (self._lock.acquire(False) or self._lock.acquire(timeout=patience)):
+            raise StoreError(f"Cannot use the store {self._file.path}: it is busy.")
         try:
-            if self._db is None:
-                self._applied = self.patience
-                self._db = Database(
-                    self._path, create=True, patience=self._applied, synchronous=self._synchronous
-                )
-            elif self._applied != self.patience:
-                self._applied = self.patience
-                self._db.wait_for_locks(self._applied)
+            if self._db is None or self._is_orphaned():
+                self._disconnect()
+                self._db, self._applied = self._file.open(patience), patience
+                self._inode = self._file.inode()
+            elif self._applied != patience:
+                self._applied = patience
+                self._db.wait_for_locks(patience)
         except BaseException:
             self._lock.release()
             raise
@@ -42,6 +76,13 @@ class SharedDatabase:
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self._lock.release()
+
+    def _is_orphaned(self) -> bool:
+        """SQLite would go on accepting writes to a deleted file, where nobody can read them."""
+        if (now := monotonic()) - self._looked_at < _LOOK_EVERY_S:
+            return False
+        self._looked_at = now
+        return self._inode != self._file.inode()
 
     def _disconnect(self) -> None:
         if self._db:
@@ -54,6 +95,7 @@ class SharedDatabase:
 _all: weakref.WeakSet[SharedDatabase] = weakref.WeakSet()
 _registering = threading.Lock()
 _held: list[SharedDatabase] = []
+_pid = os.getpid()
 
 
 def _before_fork() -> None:
@@ -69,7 +111,18 @@ def _before_fork() -> None:
 def _after_fork() -> None:
     while _held:
         _held.pop()._lock.release()
-    _registering.release()
+    if _registering.locked():
+        _registering.release()
+
+
+def _drop_inherited() -> None:
+    """A server that forks from C runs no hooks, so its workers close what they were handed."""
+    global _pid
+    with _registering:
+        if _pid != os.getpid():
+            for shared in list(_all):
+                shared._disconnect()
+            _pid = os.getpid()
 
 
 if hasattr(os, "register_at_fork"):
