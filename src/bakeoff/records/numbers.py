@@ -43,7 +43,11 @@ class Scale(NamedTuple):
         )
 
     def change(self, gap: float | None) -> str:
-        return points(gap) if self.bounded or gap is None else "+" * (gap >= 0) + figure(gap)
+        return (
+            points(gap)
+            if self.bounded or gap is None
+            else f"{'+' if gap >= 0 else ''}{figure(gap)}"
+        )
 
     def size(self, gap: float) -> str:
         return self.change(gap).removeprefix("+") + self.unit
