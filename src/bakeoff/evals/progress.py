@@ -1,5 +1,6 @@
 """Telling the user how a run is going, on stderr: a bar on a terminal, plain lines elsewhere."""
 
+import os
 import sys
 import time
 from collections.abc import Iterable
@@ -10,16 +11,16 @@ from bakeoff.records.outcome import Outcome
 from bakeoff.render.text import printable
 
 if TYPE_CHECKING:
-    import rich.progress
+    import rich.live
+    import rich.table
 
 _LINE_EVERY_S = 10
-_BAR_EVERY_S = 0.1
 
 
 class Progress:
     def __init__(self, quiet: bool = False) -> None:
         self._quiet = quiet
-        self._bar: rich.progress.Progress | None = None
+        self._bar: rich.live.Live | None = None
         self._total = self._done = self._reused = self._failed = self._unmeasured = 0
         self._spent: float | None = None
         self._started = self._shown = time.monotonic()
@@ -33,37 +34,39 @@ class Progress:
         self._count(reused)
         self._reused = self._done
         self._started = self._shown = time.monotonic()
-        if not self._quiet and sys.stderr.isatty():
+        if not self._quiet and sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
             import rich.console
-            import rich.progress
+            import rich.live
 
-            self._bar = rich.progress.Progress(
-                rich.progress.BarColumn(bar_width=16),
-                rich.progress.TextColumn("{task.description}", markup=False),
+            # Drawn on a clock, so that it is right even while no cell finishes.
+            self._bar = rich.live.Live(
+                get_renderable=self._drawn,
                 console=rich.console.Console(stderr=True),
                 transient=True,
                 redirect_stdout=sys.stdout.isatty(),
             )
-            self._bar.add_task(self._line(), total=total, completed=self._done)
-            self._bar.start()
+            self._bar.start(refresh=True)
 
     def advance(self, outcomes: Iterable[Outcome]) -> None:
         if self._quiet:
             return
         self._count(outcomes)
-        now = time.monotonic()
-        if now - self._shown < (_BAR_EVERY_S if self._bar else _LINE_EVERY_S):
-            return
-        self._shown = now
-        if self._bar:
-            self._bar.update(self._bar.task_ids[0], completed=self._done, description=self._line())
-        else:
+        if not self._bar and (now := time.monotonic()) - self._shown >= _LINE_EVERY_S:
+            self._shown = now
             self.say(self._line())
 
     def stop(self) -> None:
         if self._bar:
             self._bar.stop()
         self.say(self._line(ended=True))
+
+    def _drawn(self) -> "rich.table.Table":
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+
+        row = Table.grid(padding=(0, 1))
+        row.add_row(ProgressBar(self._total, self._done, width=16), self._line())
+        return row
 
     def _count(self, outcomes: Iterable[Outcome]) -> None:
         for outcome in outcomes:
