@@ -5,22 +5,22 @@ from collections.abc import Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from bakeoff.evals.session import Interrupted, Stopped
+from bakeoff.evals.session import Interrupted
 
 T = TypeVar("T")
 
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:
     """Run `work` to its end. Ctrl-C cancels it, lets it save, and raises Interrupted."""
-    stopped: list[Stopped] = []
+    stopped: list[Interrupted] = []
     started: Future[asyncio.Task[Any] | None] = Future()
 
     async def watched() -> T:
         started.set_result(asyncio.current_task())
         try:
             return await work
-        except Stopped as stop:
-            stopped.append(stop)
+        except asyncio.CancelledError as cancelled:
+            stopped.extend(arg for arg in cancelled.args if isinstance(arg, Interrupted))
             raise
 
     try:
@@ -37,7 +37,7 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
                 raise
     except KeyboardInterrupt:
         if stopped:
-            raise Interrupted(stopped[0].board, stopped[0].run) from None
+            raise stopped[0] from None
         raise
 
 

@@ -55,7 +55,8 @@ class Callback:
             p for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD and p.name != "ctx"
         ]
         needed = sum(p.default is p.empty or p.name in extra for p in positional)
-        if needed > len(usual + extra):
+        by_name = {p.name for p in parameters if p.kind is p.KEYWORD_ONLY and p.default is p.empty}
+        if needed > len(usual + extra) or by_name - {"ctx"}:
             given = ", ".join([*usual, *extra, "ctx"])
             raise InputError(f"{role} takes ({', '.join(names)}), but is given only ({given}).")
         takes_any = any(p.kind is p.VAR_POSITIONAL for p in parameters)

@@ -93,7 +93,8 @@ def choose_cases(
             raise unknown("split", split, dict.fromkeys(filter(None, splits)))
     if ids is not None:
         by_id = {case.id: case for case in cases}
-        cases = [by_id[name] for name in selected("case", ids, by_id)]
+        kind = "case" if split is None else f"{split!r} case"
+        cases = [by_id[name] for name in selected(kind, ids, by_id)]
     if not cases or (limit is not None and limit < 1):
         raise InputError("No case is selected.")
     return list(cases[:limit])

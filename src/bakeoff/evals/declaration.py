@@ -2,11 +2,12 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from bakeoff.evals.callbacks import Callback
 from bakeoff.evals.cases import Case, CaseId, CaseSource, load_cases
 from bakeoff.evals.options import RESERVED
 from bakeoff.evals.prompts import PromptSource
@@ -16,6 +17,17 @@ from bakeoff.records.model import Model
 from bakeoff.records.names import checked_board_name, checked_name
 
 Function = Callable[..., Any]
+
+# The arguments that each hook is given, and those that it is given only if it asks.
+HOOKS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "parse_output": (("output",), ("case",)),
+    "on_attempt": (("attempt",), ()),
+    "setup": ((), ()),
+    "teardown": ((), ("state",)),
+    "export": (("standings",), ()),
+    "resolve_model": (("name",), ()),
+    "dispatch": (("request",), ()),
+}
 
 
 @dataclass(eq=False, repr=False)
@@ -61,14 +73,27 @@ class Declaration:
                 raise InputError(f"`{name}` must be a dict from names to {name}.")
             for key in named:
                 checked_name(f"{name[:-1]} name", key)
+            setattr(self, name, named)
         self.flags = {name.replace("-", "_"): value for name, value in self.flags.items()}
         for name in self.flags:
             if name in RESERVED or not name.isidentifier():
                 raise InputError(f"The flag name {name!r} is taken or not a word. Choose another.")
+        if isinstance(self.cases, Mapping) or not isinstance(self.cases, Iterable | os.PathLike):
+            raise InputError(f"`cases` must be a file or a list of cases, not {self.cases!r:.60}.")
+        if not isinstance(self.runner_options, Mapping):
+            raise InputError("`runner_options` must be a dict from options to values.")
         if isinstance(self.cases, Iterator):
             self.cases = list(self.cases)  # an eval can be run more than once
         self.folder = self.folder or _declaring_folder()
         self.scoring()
+        for name in HOOKS:
+            self.hook(name)
+
+    def hook(self, name: str) -> Callback | None:
+        function = getattr(self, name)
+        if function is None or (name == "export" and isinstance(function, bool)):
+            return None
+        return Callback(function, name, *HOOKS[name])
 
     def scoring(self) -> Scoring:
         scorers = self.score if self.judges is None else self.judges

@@ -1,10 +1,9 @@
 """A plan as it is stored: enough to tell, later, whether its outputs still stand."""
 
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -12,7 +11,7 @@ from bakeoff.evals.callbacks import Callback
 from bakeoff.evals.cases import Case
 from bakeoff.evals.cells import Variant
 from bakeoff.evals.declaration import Declaration
-from bakeoff.evals.fingerprint import fingerprint
+from bakeoff.evals.fingerprint import fingerprint, reads_state_of
 from bakeoff.evals.matrix import Matrix
 from bakeoff.evals.options import Settings
 from bakeoff.records.encoding import digest, plain, to_json
@@ -23,7 +22,7 @@ def describe_run(
     declared: Declaration, settings: Settings, variants: list[RunVariant], cases: int
 ) -> Run:
     options, callbacks = settings.runner, declared.scoring().callbacks
-    scorers = [(name, fingerprint(callback.function)) for name, callback in callbacks.items()]
+    scorers = [(name, _identity(declared, settings, each)) for name, each in callbacks.items()]
     return Run(
         board=declared.name,
         started_at=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -33,17 +32,18 @@ def describe_run(
         pass_score=options.pass_score,
         cases=cases,
         variants=variants,
-        scorer=digest(
-            [scorers, options.pass_score, _context(declared, settings, callbacks.values())]
-        ),
+        scorer=digest([scorers, options.pass_score]),
         settings=plain({"asked": settings.asked, "runner": options, "flags": settings.flags}),
         git_commit=_git_commit(declared.folder),
     )
 
 
 def describe_variants(
-    declared: Declaration, settings: Settings, matrix: Matrix
+    declared: Declaration, settings: Settings, matrix: Matrix, cases: Sequence[Case]
 ) -> list[RunVariant]:
+    # A case's methods and properties are code that a function runs too.
+    kinds = dict.fromkeys(type(case.value) for case in cases if not isinstance(case.value, dict))
+
     def identity(variant: Variant) -> dict[str, str]:
         parts = {"shots": str(settings.runner.shots), "timeout": str(settings.runner.timeout)}
         if model := variant.model:
@@ -54,8 +54,9 @@ def describe_variants(
             )
         if variant.function:
             role = "function" if variant.prompt is None else "backend"
-            parts[role] = fingerprint(variant.function.function)
-            parts |= _context(declared, settings, [variant.function])
+            parts |= _identity(declared, settings, variant.function, role)
+            if kinds:
+                parts["case class"] = fingerprint(*kinds)
         return parts
 
     return [
@@ -75,17 +76,23 @@ def describe_case(case: Case) -> RunCase:
     return RunCase(case.id, digest(case.fields), to_json(case.fields), prompts)
 
 
-def _context(
-    declared: Declaration, settings: Settings, callbacks: Iterable[Callback]
-) -> dict[str, Any]:
-    """What reaches callbacks through `ctx`, if any of them asks for it."""
-    if not any(callback.wants_ctx for callback in callbacks):
-        return {}
-    return {
-        "flags": digest(settings.flags),
-        "seed": str(settings.runner.seed),
-        "setup": fingerprint(declared.setup),
-    }
+def needs_setup(declared: Declaration, callback: Callback) -> bool:
+    """Whether `setup` reaches the callback: through `ctx`, or through a variable that it fills."""
+    setup = declared.setup
+    return setup is not None and (callback.wants_ctx or reads_state_of(callback.function, setup))
+
+
+def _identity(
+    declared: Declaration, settings: Settings, callback: Callback, role: str = "function"
+) -> dict[str, str]:
+    """A callback's own code, and whatever else reaches it."""
+    setup = declared.hook("setup") if needs_setup(declared, callback) else None
+    reached = [callback, setup] if setup else [callback]
+    # Together, so that what setup wrote in an earlier run of this process is known to be state.
+    parts = {f"{role} or setup" if setup else role: fingerprint(*(c.function for c in reached))}
+    if any(each.wants_ctx for each in reached):
+        parts |= {"flags": digest(settings.flags), "seed": str(settings.runner.seed)}
+    return parts
 
 
 def _git_commit(folder: Path | None) -> str | None:

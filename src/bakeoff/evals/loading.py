@@ -2,25 +2,19 @@
 
 import dataclasses
 import importlib
+import re
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from bakeoff import scorers
+from bakeoff.evals.declaration import HOOKS
 from bakeoff.evals.eval import Eval, loading
+from bakeoff.evals.outputs import SCRIPT
 from bakeoff.records.errors import InputError, unknown
-
-_FUNCTIONS = (
-    "parse_output",
-    "on_attempt",
-    "setup",
-    "teardown",
-    "export",
-    "resolve_model",
-    "dispatch",
-)
 
 
 def load_eval(target: str | Path) -> Eval:
@@ -33,7 +27,9 @@ def load_eval(target: str | Path) -> Eval:
         return _YamlEval(path).build()
     if path.suffix != ".py":
         raise InputError(f"{path} is not an eval: that is a .py or .yaml file.")
-    evals = {key: value for key, value in vars(_module(path)).items() if isinstance(value, Eval)}
+    # Not isinstance, which would wake any lazy proxy in the file by asking for its class.
+    found = vars(_module(path)).items()
+    evals: dict[str, Eval] = {key: value for key, value in found if Eval in type(value).__mro__}
     if name:
         named = {value.name: value for value in evals.values()} | evals
         if name not in named:
@@ -49,8 +45,8 @@ def load_eval(target: str | Path) -> Eval:
 
 def _module(path: Path) -> ModuleType:
     """Run a file as a script would be run, from its source and never from stale bytecode."""
-    path = path.absolute()
-    module = sys.modules[f"_eval_{path.stem}"] = ModuleType(f"_eval_{path.stem}")
+    path = path.parent.resolve() / path.name  # one `__file__`, however the path was typed
+    module = sys.modules[SCRIPT + path.stem] = ModuleType(SCRIPT + path.stem)
     module.__file__ = str(path)
     _reach(path.parent)
     token = loading.set(path.name)
@@ -64,6 +60,16 @@ def _module(path: Path) -> ModuleType:
 def _reach(folder: Path) -> None:
     if str(folder) not in sys.path:
         sys.path.insert(0, str(folder))
+
+
+def _with_numbers(model: Any) -> Any:
+    """The reader leaves `0.90` and `1e-6` as text, which a server would refuse as a parameter."""
+    params = model.get("params") if isinstance(model, dict) else None
+    for name, value in params.items() if isinstance(params, dict) else ():
+        if isinstance(value, str) and re.fullmatch(r"-?(\d*\.\d+|[\d.]+e-?\d+)", value):
+            with suppress(ValueError):
+                model["params"][name] = float(value)
+    return model
 
 
 class _YamlEval:
@@ -94,7 +100,7 @@ class _YamlEval:
                 continue
             if key in ("score", "judges"):
                 value = self._scorers(value)
-            elif (key in _FUNCTIONS and value is not False) or (
+            elif (key in HOOKS and not isinstance(value, bool)) or (
                 key == "case_id" and ".py:" in str(value)
             ):
                 value = self._function(value)
@@ -104,6 +110,8 @@ class _YamlEval:
                 value = {name: self._prompt(prompt) for name, prompt in value.items()}
             elif key == "prompt":
                 value = self._prompt(value)
+            elif key == "models" and isinstance(value, list):
+                value = [_with_numbers(model) for model in value]
             keywords[key] = value
         return keywords
 

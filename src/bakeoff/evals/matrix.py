@@ -92,7 +92,7 @@ def _backend(declared: Declaration, selection: Selection) -> Callback | None:
     if declared.dispatch is not None:
         if name in declared.backends:
             raise InputError(f"`dispatch` replaces every backend, so {name!r} cannot be chosen.")
-        return Callback(declared.dispatch, "dispatch", ("request",))
+        return declared.hook("dispatch")
     if name in declared.backends:
         return Callback(declared.backends[name], f"Backend {name!r}", ("request",))
     return None
@@ -108,10 +108,9 @@ async def _models(declared: Declaration, selection: Selection, ctx: Context) -> 
         given = [
             by_label.get(model, model) if isinstance(model, str) else model for model in wanted
         ]
-    models = []
+    models, resolver = [], declared.hook("resolve_model")
     for model in given:
-        if declared.resolve_model and isinstance(model, str):
-            resolver = Callback(declared.resolve_model, "resolve_model", ("name",))
+        if resolver and isinstance(model, str):
             resolved = as_model(await resolver.call(None, (model,), ctx) or model)
             models.append(replace(resolved, label=resolved.label or model))
         else:
@@ -120,7 +119,7 @@ async def _models(declared: Declaration, selection: Selection, ctx: Context) -> 
 
 
 def _listed_models(models: Any, labels: Iterable[str] = ()) -> list[Any]:
-    every = listed([models] if isinstance(models, Model) else models, labels)
+    every = listed([models] if isinstance(models, Model | Mapping) else models or (), labels)
     return [model for place, model in enumerate(every) if model not in every[:place]]
 
 

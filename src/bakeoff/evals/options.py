@@ -94,8 +94,9 @@ def settle(
         elif name not in RunOptions.__annotations__:
             raise unknown("option", name, [*RunOptions.__annotations__, *declared_flags])
         elif value is not None and name != "flags":
-            is_many = isinstance(value, Iterable) and not isinstance(value, str)
-            asked[name] = list(value) if is_many else value
+            is_many = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+            is_one_id = name == "cases" and isinstance(value, int)
+            asked[name] = list(value) if is_many else [value] if is_one_id else value
     merged = {**defaults, **asked}
 
     def part(kind: Any) -> dict[str, Any]:

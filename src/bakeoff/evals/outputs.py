@@ -1,6 +1,7 @@
 """Keeping an output as JSON, so that a later scorer sees what the first one saw."""
 
 import sys
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
@@ -10,6 +11,8 @@ from bakeoff.records.encoding import redacted
 from bakeoff.records.outcome import Call
 
 UNRESTORABLE = "?"
+# What the name of a module starts with when bakeoff, and not Python, runs it as a script.
+SCRIPT = "_eval_"
 _AS_THEY_ARE = (str, int, bool, type(None))
 # Classes defined inside functions cannot be found by name.
 _seen: dict[str, type] = {}
@@ -43,11 +46,20 @@ def restore_output(call: Call) -> Any:
 def _rebuilt(data: Any, name: str | None) -> Any:
     if name is None:
         return data
-    module, path = name.split(":")
-    # Only modules that are already loaded: a store never decides what is imported.
-    kind: Any = _seen.get(name) or reduce(getattr, path.split("."), sys.modules[module])
+    kind = _class_named(name)
     if hasattr(kind, "model_validate"):
         return kind.model_validate(data)
     if hasattr(kind, "dtype") and hasattr(kind, "item") and not isinstance(data, list):
         return kind(data)  # a NumPy scalar
     return msgspec.convert(data, kind)
+
+
+def _class_named(name: str) -> Any:
+    """The class as it is now, in a loaded module: a store never decides what is imported."""
+    module, path = name.split(":")
+    scripts = [m for m in reversed(list(sys.modules)) if m.startswith((SCRIPT, "__main__"))]
+    # `python eval.py` and `bakeoff run eval.py` give the same file different names.
+    for candidate in [module, *scripts] if module.startswith((SCRIPT, "__main__")) else [module]:
+        with suppress(KeyError, AttributeError):
+            return reduce(getattr, path.split("."), sys.modules[candidate])
+    return _seen[name]

@@ -1,6 +1,5 @@
 """Prompts: templates, message lists and functions, each resolved to messages once per case."""
 
-import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 from bakeoff.evals.callbacks import Callback, Context
 from bakeoff.evals.cases import Case
 from bakeoff.evals.threads import Threads
+from bakeoff.evals.workers import Workers
 from bakeoff.records.errors import InputError
 from bakeoff.records.model import Message
 
@@ -48,7 +48,7 @@ class Prompt:
         self, cases: Sequence[Case], ctx: Context, threads: Threads, concurrency: int
     ) -> None:
         """Put this prompt's messages on each case."""
-        remaining = iter(cases)
+        remaining, workers = iter(cases), Workers()
 
         async def work() -> None:
             for case in remaining:
@@ -59,9 +59,11 @@ class Prompt:
                     )
                     where = f"{self._where}, for case {case.id!r},"
                     messages = _with_system(as_messages(own, where), messages)
+                if workers.stopping:
+                    return
                 case.prompts[self.name] = messages
 
-        await asyncio.gather(*(work() for _ in range(concurrency if self.function else 1)))
+        await workers.run(work, concurrency if self.function else 1)
 
 
 def _with_system(messages: list[Message], system: list[Message]) -> list[Message]:

@@ -14,6 +14,7 @@ from bakeoff.evals.options import RunnerOptions
 from bakeoff.evals.outputs import restore_output
 from bakeoff.evals.scoring import Scorers, Scoring
 from bakeoff.evals.threads import Threads
+from bakeoff.evals.workers import Workers
 from bakeoff.records.encoding import digest, redacted
 from bakeoff.records.model import Reply
 from bakeoff.records.outcome import Call, Outcome, Result
@@ -58,7 +59,7 @@ class _Execution:
         self._options, self._scoring, self._ctx = runner.options, runner.scoring, runner.ctx
         self._hook, self._save = runner.on_attempt, save
         self._wants_ctx = self._scoring.wants_ctx or bool(self._hook and self._hook.wants_ctx)
-        self._threads = Threads()
+        self._threads, self._workers = Threads(), Workers()
         self._caller = Caller(self._options, self._threads, self._report)
         self._outcomes: list[Outcome] = []
         self._unsaved: list[Result] = []
@@ -66,13 +67,9 @@ class _Execution:
         self._hook_has_failed = False
 
     async def run(self, cells: Iterator[Cell]) -> list[Outcome]:
-        workers = [asyncio.create_task(self._work(cells)) for _ in range(self._options.concurrency)]
         try:
-            await asyncio.gather(*workers)
+            await self._workers.run(lambda: self._work(cells), self._options.concurrency)
         finally:
-            for worker in workers:
-                worker.cancel()
-            await asyncio.gather(*workers, return_exceptions=True)
             self._threads.close()
             self._flush()
         return self._outcomes
@@ -89,6 +86,8 @@ class _Execution:
                     self._unsaved.append((outcome_of(cell, "interrupted"), cell.calls))
                 raise
             self._unsaved.append(result)
+            if self._workers.stopping:
+                return
             batch = self._unsaved
             if perf_counter() - self._saved_at > _SAVE_WITHIN_S:
                 self._flush()
@@ -115,6 +114,9 @@ class _Execution:
             call = earlier and await self._reused(earlier, cell, ctx)
             if not call:
                 call, returned = await self._caller.shoot(cell, ctx)
+                if self._workers.stopping:  # it swallowed its cancellation, so this is no answer
+                    call.kind, call.score, call.error = "outage", None, "interrupted"
+                    raise asyncio.CancelledError
                 if call.kind == "answer":
                     output = returned.output if isinstance(returned, Reply) else returned
                     await self._score(call, output, cell, ctx)
@@ -146,6 +148,8 @@ class _Execution:
         except USER_ERRORS as error:
             call.error = f"scorer error on case {cell.case.id!r}: {described(error)}"
         else:
+            if self._workers.stopping:
+                raise asyncio.CancelledError
             call.score, call.dimensions, call.notes = scored
             call.error = None
 

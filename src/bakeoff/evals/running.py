@@ -9,7 +9,7 @@ from typing import Any
 from bakeoff.evals.callbacks import Context
 from bakeoff.evals.cases import Case, choose_cases
 from bakeoff.evals.declaration import Declaration
-from bakeoff.evals.identity import describe_case, describe_run, describe_variants
+from bakeoff.evals.identity import describe_case, describe_run, describe_variants, needs_setup
 from bakeoff.evals.matrix import Matrix, expand
 from bakeoff.evals.options import Settings, settle
 from bakeoff.evals.progress import Progress
@@ -52,12 +52,12 @@ async def run_eval(
         )
         variants = matrix.variants if dry_run else await matrix.connected(stack)
         # Described before setup, whose work is state and would make every run look changed.
-        described = describe_variants(declared, settings, matrix)
+        described = describe_variants(declared, settings, matrix, cases)
         run = describe_run(declared, settings, described, len(cases))
-        needs_state = any(p.function and p.function.wants_ctx for p in matrix.prompts.values())
-        ctx = await stack.enter_async_context(
-            prepared(declared, settings, needs_state or not dry_run)
+        needed = not dry_run or any(
+            p.function and needs_setup(declared, p.function) for p in matrix.prompts.values()
         )
+        ctx = await stack.enter_async_context(prepared(declared, settings, needed))
         await resolve_prompts(matrix.prompts.values(), cases, ctx, settings)
         stored_cases = [describe_case(case) for case in cases]
         inherited = earlier and Inheritance(earlier, run, stored_cases)

@@ -43,9 +43,7 @@ class Scoring:
             except InputError as error:
                 raise InputError(f"Case {case.id!r}: {error}") from None
 
-    async def score(
-        self, threads: Threads | None, output: Any, case: Case, ctx: Context | None
-    ) -> Scored:
+    async def score(self, threads: Threads, output: Any, case: Case, ctx: Context | None) -> Scored:
         if self._parse:
             output = await self._parse.call(threads, (output, case.copy()), ctx)
         parts = {}

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from msgspec.structs import asdict, replace
 
-from bakeoff.evals.callbacks import Callback, Context
+from bakeoff.evals.callbacks import Context
 from bakeoff.evals.cells import Cell
 from bakeoff.evals.declaration import Declaration
 from bakeoff.evals.options import Settings
@@ -27,21 +27,13 @@ class Interrupted(KeyboardInterrupt):
         self.run = run
 
 
-class Stopped(asyncio.CancelledError):
-    """The cancellation of a run, carrying its number out of the event loop."""
-
-    def __init__(self, board: str, run: int) -> None:
-        self.board, self.run = board, run
-
-
 @asynccontextmanager
 async def prepared(
     declared: Declaration, settings: Settings, needed: bool = True
 ) -> AsyncIterator[Context]:
     """Between `setup` and `teardown`. Teardown runs even if setup raises, with no state."""
     ctx = Context(settings.flags, None, settings.runner.seed)
-    setup = declared.setup and Callback(declared.setup, "setup", ())
-    teardown = declared.teardown and Callback(declared.teardown, "teardown", (), ("state",))
+    setup, teardown = declared.hook("setup"), declared.hook("teardown")
     try:
         if needed and setup:
             ctx = replace(ctx, state=await setup.call(None, (), ctx))
@@ -76,7 +68,8 @@ async def run_into(
     try:
         await runner.run(cells, save)
     except asyncio.CancelledError:
-        raise Stopped(stored.run.board, stored.run.number) from None
+        # Not a subclass, which a caller's `asyncio.timeout` would not know for its own.
+        raise asyncio.CancelledError(Interrupted(stored.run.board, stored.run.number)) from None
     finally:
         progress.stop()
     stored.touch()
@@ -88,8 +81,8 @@ async def conclude(declared: Declaration, stored: StoredRun, ctx: Context) -> St
     from bakeoff.ranking.standings import rank_sheet
 
     standings = rank_sheet(sheet_of(stored))
-    if callable(declared.export):
-        await Callback(declared.export, "export", ("standings",)).call(None, (standings,), ctx)
+    if export := declared.hook("export"):
+        await export.call(None, (standings,), ctx)
     elif declared.export is not False:
         name = quote(stored.run.board, safe=" ")
         name = name if name.strip(".") else name.replace(".", "%2E")
