@@ -18,6 +18,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 BAD_INPUT, INCOMPLETE, INTERRUPTED = 2, 3, 130
 _SUFFIXES = {".md": "markdown", ".json": "json", ".csv": "csv", ".html": "html"}
+_IMAGES = {".svg": "svg", ".png": "png"}
 
 store_option = click.option(
     "--store", metavar="PATH", help="The store.  [default: $BAKEOFF_STORE or .bakeoff/bakeoff.db]"
@@ -36,7 +37,8 @@ def output_options(command: F) -> F:
         "-o",
         type=click.Path(dir_okay=False, writable=True, path_type=Path),
         callback=_writable,
-        help="Write to this file, in the format of its suffix unless --format is given.",
+        help="Write to this file, in the format of its suffix unless --format is given. "
+        "A .svg or .png file gets the charts.",
     )(command)
     formats = click.Choice(["table", *_SUFFIXES.values()], case_sensitive=False)
     return click.option("--format", type=formats, help="[default: table]")(command)
@@ -72,10 +74,13 @@ def choices_among(options: dict[str, Any]) -> "Choices":
     return Choices(**{name: options.pop(name) for name in Choices.__struct_fields__})
 
 
-def write(path: Path, pieces: Iterable[str]) -> None:
+def write(path: Path, pieces: Iterable[str] | bytes) -> None:
     from bakeoff.records.errors import InputError
 
     try:
+        if isinstance(pieces, bytes):
+            path.write_bytes(pieces)
+            return
         with path.open("w", encoding="utf-8", newline="") as file:
             file.writelines(pieces)
     except OSError as error:
@@ -116,8 +121,14 @@ def format_for(format: str | None, output: Path | None, usual: str = "table") ->
 def emit(result: "Shown", format: str | None, output: Path | None) -> None:
     import shutil
 
-    from bakeoff.render.formats import render
+    from bakeoff.render.formats import lay_out, render
 
+    if output and not format and (kind := _IMAGES.get(output.suffix.lower())):
+        from bakeoff.render.blocks import charts_in
+        from bakeoff.render.charts.drawing import image
+
+        write(output, image(charts_in(lay_out(result)), kind))
+        return
     format = format_for(format, output)
     if output is None:
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 from bakeoff.records.numbers import NONE
+from bakeoff.render.charts.shapes import Chart
 
 T = TypeVar("T")
 Tone: TypeAlias = Literal["plain", "title", "good", "unsure", "bad", "quiet"]
@@ -12,6 +13,7 @@ Tone: TypeAlias = Literal["plain", "title", "good", "unsure", "bad", "quiet"]
 class Line(NamedTuple):
     text: str
     tone: Tone = "plain"
+    is_verdict: bool = False
 
 
 class Quote(NamedTuple):
@@ -37,14 +39,17 @@ class Column(NamedTuple):
     cells: Sequence[str | Whisker]
     kind: Literal["name", "number", "picture"] = "number"
     tone: Tone = "plain"
+    links: Sequence[str] = ()
 
 
 class Table(NamedTuple):
-    """A table that is too wide is split, and each part repeats the first `keys` columns."""
+    """A table that is too wide is split, and each part repeats the first `keys` columns. Its
+    `charts` show the same figures, in the formats that can draw them."""
 
     columns: list[Column]
     keys: int = 1
     highlight: int | None = None
+    charts: Sequence[Chart] = ()
 
 
 Block: TypeAlias = Line | Quote | Table
@@ -54,6 +59,10 @@ Layout: TypeAlias = Iterable[Block | list[Line | Quote]]
 
 def column(head: str, rows: Iterable[T], cell: Callable[[T], str], tone: Tone = "plain") -> Column:
     return Column(head, [cell(row) for row in rows], tone=tone)
+
+
+def charts_in(layout: Layout) -> list[Chart]:
+    return [chart for block in layout if isinstance(block, Table) for chart in block.charts]
 
 
 def informative(columns: Iterable[Column]) -> list[Column]:

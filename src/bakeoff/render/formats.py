@@ -28,9 +28,13 @@ _LAYOUTS: dict[type, Callable[[Any], Layout]] = {
 }
 
 
+def lay_out(result: Shown) -> Layout:
+    return _LAYOUTS[type(result)](result)
+
+
 def render(result: Shown, format: str, width: int = 80, colour: bool = False) -> Iterator[str]:
     """The text in pieces, so that a long listing is never held whole."""
-    layout = _LAYOUTS[type(result)](result)
+    layout = lay_out(result)
     match format:
         case "table" if isinstance(result, Item):
             return iter([printable(result.text) + "\n"])

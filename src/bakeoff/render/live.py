@@ -1,12 +1,27 @@
 """The layout of live boards and their experiments."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from bakeoff.records.experiment import ExperimentStatus
-from bakeoff.records.numbers import NONE, amount, counted, dollars, duration, percent, points, span
+from bakeoff.records.numbers import (
+    NONE,
+    Scale,
+    amount,
+    counted,
+    dollars,
+    duration,
+    percent,
+    points,
+    span,
+)
 from bakeoff.records.standings import Row, Standings
 from bakeoff.render.blocks import Column, Layout, Line, Table, Tone, column, informative
+from bakeoff.render.charts import of_experiments, of_standings
 from bakeoff.render.parts import verdict_line, whiskers
+
+if TYPE_CHECKING:
+    from bakeoff.ranking.trails import Trails
 
 
 def lay_out_live(standings: Standings) -> Layout:
@@ -18,10 +33,11 @@ def lay_out_live(standings: Standings) -> Layout:
     if rows:
         names = Column("Variant", [row.variant + " *" * row.provisional for row in rows], "name")
         ranks = column("#", rows, lambda row: str(row.rank or NONE))
+        charts = of_standings.scores(rows, Scale(), None)
         if standings.rank_by == "wilson":
-            yield Table([ranks, names, *_record(rows)], keys=2)
+            yield Table([ranks, names, *_record(rows)], keys=2, charts=charts)
         else:
-            yield Table([ranks, names, *quality(rows)], keys=2)
+            yield Table([ranks, names, *quality(rows)], keys=2, charts=charts)
             if columns := usage(rows):
                 yield Table([names, *columns])
     notes = [Line(note, "quiet") for note in standings.notes]
@@ -76,7 +92,7 @@ def _record(rows: Sequence[Row]) -> list[Column]:
     ]
 
 
-def lay_out_experiment(status: ExperimentStatus) -> Layout:
+def lay_out_experiment(status: ExperimentStatus, trails: "Trails | None" = None) -> Layout:
     arms, terms = status.arms, status.terms
     rule = f"{terms.metric}, threshold {terms.threshold * 100:g} points"
     yield Line(f"{status.board} · experiment on {rule}", "title")
@@ -90,7 +106,8 @@ def lay_out_experiment(status: ExperimentStatus) -> Layout:
             column("Pending", arms, lambda arm: f"{arm.pending:,}"),
             column("Missing", arms, lambda arm: f"{arm.missing:,}"),
             *informative([column("Queued", arms, lambda arm: f"{arm.queued:,}")]),
-        ]
+        ],
+        charts=of_experiments.traffic(status),
     )
     rivals = arms[1:]
     yield Table(
@@ -103,16 +120,16 @@ def lay_out_experiment(status: ExperimentStatus) -> Layout:
             ),
             column("p", rivals, lambda arm: f"{arm.p_value:.2g}"),
             column("Verdict", rivals, lambda arm: "blocked" if arm.blocked else str(arm.verdict)),
-        ]
+        ],
+        charts=of_experiments.over_time(status, trails) if trails else (),
     )
     yield [Line(note, "quiet") for note in status.notes]
 
 
 def _advice(status: ExperimentStatus) -> Line:
     tones: dict[str, Tone] = {"promote": "good", "keep": "title", "collecting": "unsure"}
-    return Line(
-        status.text, "plain" if status.ended else "bad" if status.blocked else tones[status.verdict]
-    )
+    tone = "plain" if status.ended else "bad" if status.blocked else tones[status.verdict]
+    return Line(status.text, tone, is_verdict=True)
 
 
 def _of(evidence: float | None, needed: float) -> str:

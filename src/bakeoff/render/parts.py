@@ -9,7 +9,7 @@ _TONES: dict[str, Tone] = {"tie": "unsure", "incomplete": "bad", "leader": "titl
 
 
 def verdict_line(verdict: Verdict) -> Line:
-    return Line(verdict.text, _TONES.get(verdict.kind, "good"))
+    return Line(verdict.text, _TONES.get(verdict.kind, "good"), is_verdict=True)
 
 
 def whiskers(

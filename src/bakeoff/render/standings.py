@@ -15,6 +15,7 @@ from bakeoff.records.numbers import (
 from bakeoff.records.standings import Comparison, RaceReport, Row, Slice, Standings
 from bakeoff.render import live
 from bakeoff.render.blocks import Column, Layout, Line, Table, column, informative
+from bakeoff.render.charts import of_standings as charts
 from bakeoff.render.parts import verdict_line, whiskers
 
 
@@ -32,16 +33,17 @@ def lay_out_standings(standings: Standings) -> Layout:
     highlight = named.index(True) if any(named) else None
     measures = [*_scores(rows, scale), *_counts(rows, standings.reps)]
     if race := standings.race:
-        yield Table([names, *_in_race(rows, race), *measures], 1, highlight)
+        yield Table([names, *_in_race(rows, race), *measures], 1, highlight, charts.race(standings))
         yield list(_race_lines(race))
     else:
-        yield Table([ranks, names, *measures], 2, highlight)
+        drawn = charts.scores(rows, scale, standings.verdict.variant)
+        yield Table([ranks, names, *measures], 2, highlight, drawn)
     if dimensions := _dimensions(rows):
-        yield Table([names, *dimensions])
+        yield Table([names, *dimensions], charts=charts.dimensions(rows))
     if usage := _usage(rows):
-        yield Table([names, *usage])
+        yield Table([names, *usage], charts=charts.cost(rows, scale))
     if standings.by:
-        yield _breakdown(standings.by, standings.breakdown, scale)
+        yield breakdown(standings.by, standings.breakdown, scale)
     yield [Line(note, "quiet") for note in (*standings.notes, *_legend(standings))]
 
 
@@ -59,7 +61,8 @@ def lay_out_comparison(comparison: Comparison) -> Layout:
         Column(row.variant, [measure.cells[side] for measure in measures])
         for side, row in enumerate(rows)
     ]
-    yield Table([Column("", [measure.head for measure in measures], "name"), *sides])
+    heads = Column("", [measure.head for measure in measures], "name")
+    yield Table([heads, *sides], charts=charts.scores(rows, scale, comparison.verdict.variant))
     lines = []
     if comparison.difference is not None:
         low, high = map(scale.change, (comparison.difference_low, comparison.difference_high))
@@ -171,7 +174,7 @@ def _usage(rows: Sequence[Row]) -> list[Column]:
     )
 
 
-def _breakdown(field: str, slices: Sequence[Slice], scale: Scale) -> Table:
+def breakdown(field: str, slices: Sequence[Slice], scale: Scale) -> Table:
     values = [
         "" if place else value
         for value, group in groupby(slices, lambda each: each.value)
@@ -179,7 +182,8 @@ def _breakdown(field: str, slices: Sequence[Slice], scale: Scale) -> Table:
     ]
     names = Column("Variant", [each.variant for each in slices], "name")
     cases = column("Cases", slices, lambda each: f"{each.cases:,}")
-    return Table([Column(field, values, "name"), names, cases, *_scores(slices, scale)], keys=2)
+    columns = [Column(field, values, "name"), names, cases, *_scores(slices, scale)]
+    return Table(columns, keys=2, charts=charts.breakdown(field, slices, scale))
 
 
 def _legend(standings: Standings) -> Iterator[str]:

@@ -18,6 +18,7 @@ from bakeoff.records.training import (
     figure,
 )
 from bakeoff.render.blocks import Column, Layout, Line, Quote, Table, column, informative
+from bakeoff.render.charts.of_training import aggregates, curves
 from bakeoff.render.parts import verdict_line, whiskers
 
 _RUNS_FOR_READING = 40
@@ -39,7 +40,8 @@ def lay_out_report(report: TrainingReport) -> Layout:
             ]
             rest = [_criterion(name, pool, measure) for name in ("best", "gap")]
             rest += [*(peaks if measure == "return" else []), *_deltas(pool, measure, report)]
-            yield Table([*_who(pool, measure), *_latest(pool, measure), *informative(rest)])
+            columns = [*_who(pool, measure), *_latest(pool, measure), *informative(rest)]
+            yield Table(columns, charts=curves(pool, measure, report.metric))
     yield from _runs(runs)
     yield _moves(report)
     yield [
@@ -70,7 +72,7 @@ def lay_out_leaderboard(board: Leaderboard) -> Layout:
             [getattr(g, f"latest_{measure}_{end}") for end in ("low", "mean", "high")] for g in pool
         ]
         columns += informative([Column("", whiskers([(a, b, c) for a, b, c in ends]), "picture")])
-        yield Table(columns, keys=2)
+        yield Table(columns, keys=2, charts=curves(pool, measure, board.metric))
     if measure != "return":
         yield [Quote(v.env or "Verdict", v.text) for v in board.verdicts]
     if board.verdict and board.overall:
@@ -227,7 +229,8 @@ def _overall(rows: Sequence[Overall]) -> Iterator[Table | Line]:
 
     names = Column("Algorithm", [row.algo for row in rows], "name")
     spans = whiskers([(row.iqm_low, row.iqm, row.iqm_high) for row in rows])
-    yield Table([names, estimate("IQM", "iqm"), *informative([Column("", spans, "picture")])])
+    columns = [names, estimate("IQM", "iqm"), *informative([Column("", spans, "picture")])]
+    yield Table(columns, charts=aggregates(rows))
     others = ("Mean", "mean"), ("Median", "median"), ("Optimality gap", "optimality_gap")
     yield Table([names, *(estimate(*each) for each in others)])
     if len(rows) > 1:

@@ -1,9 +1,60 @@
-"""The web page."""
+"""The web page. Each view asks ranking/ for a result, and shows the layout that the CLI prints."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from litestar import Request, Response, get
 
-def page_routes(store: Path, training: Sequence[Path]) -> list[Any]:
-    return []
+from bakeoff.ranking.studies import Shelf
+from bakeoff.records.errors import InputError
+from bakeoff.store.database import Database, Location
+from bakeoff.web.page import boards, home
+from bakeoff.web.page.answering import answer, problem
+from bakeoff.web.page.training import Training
+from bakeoff.web.page.visit import View, Visit
+
+_FILES = {
+    "page.js": ("bakeoff.web.page", "static", "text/javascript"),
+    "icon.svg": ("bakeoff.web.page", "static", "image/svg+xml"),
+    "sorting.js": ("bakeoff.render", "templates", "text/javascript"),
+}
+
+
+def page_routes(
+    store: Location, training: Sequence[Path], training_options: Mapping[str, Any] | None = None
+) -> list[Any]:
+    """`training_options` are the flags of `bakeoff training report`, as keywords."""
+    shelf, runs = Shelf(), Training(training, training_options or {})
+
+    def visited(request: Request[Any, Any, Any], show: Callable[[Visit], View]) -> Response[Any]:
+        try:
+            with Database(store) as db, db.transaction(write=False):
+                view = show(Visit(db, shelf, request.query_params))
+            return answer(request, view)
+        except InputError as error:
+            return problem(request, error)
+
+    @get("/", sync_to_thread=True)
+    def index(request: Request[Any, Any, Any]) -> Response[Any]:
+        return visited(request, home.boards)
+
+    @get(["/boards/{name:str}", "/boards/{name:str}/{tab:str}"], sync_to_thread=True)
+    def board(request: Request[Any, Any, Any], name: str, tab: str = "") -> Response[Any]:
+        return visited(request, lambda visit: boards.view_of(visit, name, tab))
+
+    @get(["/training", "/training/{tab:str}"], sync_to_thread=True)
+    def curves(request: Request[Any, Any, Any], tab: str = "") -> Response[Any]:
+        return visited(request, lambda _: runs.view(tab))
+
+    def served(name: str, package: str, folder: str, media_type: str) -> Any:
+        content = files(package).joinpath(folder, name).read_bytes()
+
+        @get(f"/static/{name}")
+        async def file() -> Response[bytes]:
+            return Response(content, media_type=media_type)
+
+        return file
+
+    return [index, board, curves, *(served(name, *where) for name, where in _FILES.items())]

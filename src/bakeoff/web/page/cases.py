@@ -1,0 +1,103 @@
+"""The views of a run's cases: a page of the grid, and one case's outputs side by side."""
+
+import json
+from typing import Any, cast, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bakeoff.ranking.case_grid import CaseGrid, Only
+from bakeoff.ranking.studies import Study
+from bakeoff.records.encoding import as_text
+from bakeoff.records.errors import unknown
+from bakeoff.records.numbers import Scale
+from bakeoff.render.formats import lay_out
+from bakeoff.web.page.evals import names_in
+from bakeoff.web.page.visit import Link, View, Visit, address
+
+_MOST_SQUARES, _ROWS = 4000, (10, 50)
+_GIST = 160
+
+
+class _Selection:
+    """The variants and cases that an address asks for."""
+
+    def __init__(self, visit: Visit, study: Study) -> None:
+        self.grid = study.once("grid", lambda: CaseGrid(study.sheet))
+        self.query = {key: visit.query.get(key, "") for key in ("only", "a", "b")}
+        self.only = cast(Only, self.query["only"] or "all")
+        if self.only not in get_args(Only):
+            raise unknown("filter", self.only, get_args(Only))
+        chosen = dict.fromkeys(filter(None, (self.query["a"], self.query["b"])))
+        self.variants, self._study = list(chosen) or names_in(study), study
+
+    def places(self, only: Only) -> NDArray[np.intp]:
+        question = ("cases", only, *self.variants)
+        return self._study.once(question, lambda: self.grid.matching(only, self.variants))
+
+
+def grid(visit: Visit, study: Study, source: str) -> View:
+    chosen = _Selection(visit, study)
+    places, query = chosen.places(chosen.only), chosen.query
+    size = _page_size(chosen)
+    pages, asked = max(-(-len(places) // size), 1), visit.query.get("page", "")
+    page = min(max(int(asked) if asked.isdecimal() and len(asked) < 12 else 1, 1), pages)
+    shown = places[(page - 1) * size : page * size].tolist()
+    ids = [study.sheet.cases[place] for place in shown]
+    links = [Link(case, address(source, "case", id=case, **query)) for case in ids]
+    gists = [_gist(json.loads(study.stored.case(case).fields)) for case in ids]
+    filters = [
+        (
+            Link(only.capitalize(), address(source, "cases", **query | {"only": only}), is_on),
+            len(chosen.places(only)),
+        )
+        for only in get_args(Only)
+        for is_on in [only == chosen.only]
+    ]
+    values = {
+        "source": source,
+        "names": names_in(study),
+        "variants": chosen.variants,
+        "query": query,
+        "filters": filters,
+        "rows": list(zip(links, gists, chosen.grid.squares(shown, chosen.variants), strict=True)),
+        "matched": len(places),
+        "page": page,
+        "pages": pages,
+        "scale": Scale(study.sheet.bounded),
+    }
+    return View("cases", values=values)
+
+
+def one_case(visit: Visit, study: Study, source: str) -> View:
+    chosen, case = _Selection(visit, study), visit.query.get("id", "")
+    listing = chosen.grid.cells(case, chosen.variants)
+    listing.full = True
+    places, own = chosen.places(chosen.only), chosen.grid.places[case]
+    before, after = (int(np.searchsorted(places, place)) for place in (own, own + 1))
+
+    def neighbour(at: int) -> str | None:
+        if not 0 <= at < len(places):
+            return None
+        return address(source, "case", id=study.sheet.cases[places[at]], **chosen.query)
+
+    values = {
+        "case": case,
+        "names": names_in(study),
+        "query": chosen.query,
+        "back": address(source, "cases", **chosen.query, page=before // _page_size(chosen) + 1),
+        "previous": neighbour(before - 1),
+        "next": neighbour(after),
+    }
+    # The listing and its one case each begin with a title, and this view has its own.
+    groups = [group[1:] for group in lay_out(listing) if isinstance(group, list)]
+    return View("case", groups, values)
+
+
+def _page_size(chosen: _Selection) -> int:
+    return min(max(_MOST_SQUARES // len(chosen.variants), _ROWS[0]), _ROWS[1])
+
+
+def _gist(fields: dict[str, Any]) -> str:
+    values = (as_text(value)[:_GIST] for name, value in fields.items() if name.lower() != "id")
+    return " · ".join(filter(None, values))[:_GIST]
