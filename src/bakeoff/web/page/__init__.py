@@ -1,6 +1,8 @@
 """The web page. Each view asks ranking/ for a result, and shows the layout that the CLI prints."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,8 @@ from bakeoff.web.page.answering import answer, problem
 from bakeoff.web.page.training import Training
 from bakeoff.web.page.visit import View, Visit
 
+_Request = Request[Any, Any, Any]
+_THREADS = 4
 _FILES = {
     "page.js": ("bakeoff.web.page", "static", "text/javascript"),
     "icon.svg": ("bakeoff.web.page", "static", "image/svg+xml"),
@@ -27,26 +31,31 @@ def page_routes(
 ) -> list[Any]:
     """`training_options` are the flags of `bakeoff training report`, as keywords."""
     shelf, runs = Shelf(), Training(training, training_options or {})
+    # Threads of its own, so that ranking a large run never holds up an app that is recording.
+    threads = ThreadPoolExecutor(_THREADS, "page")
 
-    def visited(request: Request[Any, Any, Any], show: Callable[[Visit], View]) -> Response[Any]:
-        try:
-            with Database(store) as db, db.transaction(write=False):
-                view = show(Visit(db, shelf, request.query_params))
-            return answer(request, view)
-        except InputError as error:
-            return problem(request, error)
+    async def visited(request: _Request, show: Callable[[Visit], View]) -> Response[Any]:
+        def answered() -> Response[Any]:
+            try:
+                with Database(store) as db, db.transaction(write=False):
+                    view = show(Visit(db, shelf, request.query_params))
+                return answer(request, view)
+            except InputError as error:
+                return problem(request, error)
 
-    @get("/", sync_to_thread=True)
-    def index(request: Request[Any, Any, Any]) -> Response[Any]:
-        return visited(request, home.boards)
+        return await asyncio.wrap_future(threads.submit(answered))
 
-    @get(["/boards/{name:str}", "/boards/{name:str}/{tab:str}"], sync_to_thread=True)
-    def board(request: Request[Any, Any, Any], name: str, tab: str = "") -> Response[Any]:
-        return visited(request, lambda visit: boards.view_of(visit, name, tab))
+    @get("/")
+    async def index(request: _Request) -> Response[Any]:
+        return await visited(request, home.boards)
 
-    @get(["/training", "/training/{tab:str}"], sync_to_thread=True)
-    def curves(request: Request[Any, Any, Any], tab: str = "") -> Response[Any]:
-        return visited(request, lambda _: runs.view(tab))
+    @get(["/boards/{name:str}", "/boards/{name:str}/{tab:str}"])
+    async def board(request: _Request, name: str, tab: str = "") -> Response[Any]:
+        return await visited(request, lambda visit: boards.view_of(visit, name, tab))
+
+    @get(["/training", "/training/{tab:str}"])
+    async def curves(request: _Request, tab: str = "") -> Response[Any]:
+        return await visited(request, lambda _: runs.view(tab))
 
     def served(name: str, package: str, folder: str, media_type: str) -> Any:
         content = files(package).joinpath(folder, name).read_bytes()
