@@ -7,7 +7,7 @@ import sys
 
 from benchmarks.peers import install
 
-SUITES = ["evals", "reading", "live", "inspect_logs", "training", "tables"]
+SUITES = ["evals", "reading", "live", "races", "inspect_logs", "training", "tables", "sandbox"]
 _INSIDE = "BENCH_ON_LOOPBACK"
 
 suites = sys.argv[1:] or SUITES

@@ -184,19 +184,19 @@ def test_concurrency_falls_to_what_the_server_allows(server, headers):
 
     server.answer = answer
     row = run(local(server), cases=150, concurrency=32).row
-    assert (row.passed, row.unmeasured) == (150, 0)
+    assert (row.successes, row.unmeasured) == (150, 0)
     assert len(server.asked) < 300
 
 
 def test_a_limit_that_lets_some_calls_through_loses_no_cell(server):
     limited = error(429, headers={"retry-after-ms": "1"})
     server.answer = lambda asked: limited if len(server.asked) % 3 else asked.prompt
-    assert run(local(server), cases=80).row.passed == 80
+    assert run(local(server), cases=80).row.successes == 80
 
 
 def test_many_brief_limits_in_a_row_lose_no_cell(server):
     at_first(server, *[error(429, headers={"retry-after-ms": "1"})] * 20)
-    assert run(local(server), cases=10).row.passed == 10
+    assert run(local(server), cases=10).row.successes == 10
 
 
 @pytest.mark.parametrize("headers", [{}, {"retry-after-ms": "1"}])
@@ -219,7 +219,7 @@ def test_a_model_that_works_gets_the_whole_concurrency(server):
         return asked.prompt
 
     server.answer = answer
-    assert run(local(server), cases=25, concurrency=24).row.passed == 25
+    assert run(local(server), cases=25, concurrency=24).row.successes == 25
 
 
 @pytest.mark.parametrize(
@@ -240,7 +240,7 @@ def test_a_spent_quota_stops_that_provider_alone(server, monkeypatch, spent):
     server.answer = lambda asked: asked.prompt if asked.model == "c" else spent
     ran = run("vllm/a", "vllm/b", "ollama/c", cases=5, concurrency=1)
     assert Counter(asked.model for asked in server.asked) == {"a": 1, "c": 5}
-    assert (ran.rows["vllm/b"].unmeasured, ran.rows["ollama/c"].passed) == (5, 5)
+    assert (ran.rows["vllm/b"].unmeasured, ran.rows["ollama/c"].successes) == (5, 5)
     assert "the quota is spent" in ran.notes
     assert ran.standings.verdict.kind == "incomplete"
 
@@ -252,7 +252,7 @@ def test_a_spent_quota_stops_that_provider_alone(server, monkeypatch, spent):
 def test_trouble_with_one_model_spares_the_providers_others(server, reply):
     server.answer = lambda asked: reply if asked.model == "a" else asked.prompt
     rows = run(local(server, "a"), local(server, "b"), cases=5, concurrency=1).rows
-    assert (rows["a"].unmeasured, rows["b"].passed, len(server.asked)) == (5, 5, 6)
+    assert (rows["a"].unmeasured, rows["b"].successes, len(server.asked)) == (5, 5, 6)
 
 
 @pytest.mark.parametrize(
@@ -286,7 +286,7 @@ def test_a_variant_that_cannot_work_stops_early_with_the_cause(server, name, rep
 def test_a_few_odd_cases_do_not_stop_a_variant_that_has_answered(server):
     at_first(server, "q0", *[completion("", usage=tokens(10, 0))] * 10)
     row = run(local(server), cases=20, concurrency=1).row
-    assert (row.passed, row.unmeasured) == (10, 10)
+    assert (row.successes, row.unmeasured) == (10, 10)
 
 
 def test_a_server_that_is_down_is_named(closed_url):

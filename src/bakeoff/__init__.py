@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bakeoff import scorers as scorers
     from bakeoff import training as training
+    from bakeoff.evals.agreement import agreement as agreement
     from bakeoff.evals.callbacks import Context as Context
     from bakeoff.evals.cases import load_cases as load_cases
     from bakeoff.evals.cells import Attempt as Attempt
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "evals.agreement": "agreement",
     "evals.callbacks": "Context",
     "evals.cases": "load_cases",
     "evals.cells": "Attempt Cell Variant",

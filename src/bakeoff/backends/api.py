@@ -110,7 +110,9 @@ class ModelApi:
             reply.failure = f"{cause}: {said}"
             return reply
         outage = outage_from_status(status, headers, text, said)
-        outage.spent = spent
+        # A server error may come after the work was done, and billed. Being overloaded does not.
+        is_late = status in (408, 500, 502, 504)
+        outage.spent = spent or (Reply(raw=redact(text)) if is_late else None)
         raise outage
 
 

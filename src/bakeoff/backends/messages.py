@@ -7,7 +7,7 @@ from bakeoff.backends.providers import Endpoint
 from bakeoff.records.model import Message, Reply
 
 # The protocol requires a limit, and every current model accepts this one.
-_DEFAULT_MAX_TOKENS = 4096
+DEFAULT_MAX_TOKENS = 4096
 _SYSTEM_ROLES = ("system", "developer")
 
 
@@ -18,7 +18,7 @@ def headers(key: str | None) -> dict[str, str]:
 def body(endpoint: Endpoint, messages: list[Message]) -> dict[str, Any]:
     request: dict[str, Any] = {
         "model": endpoint.name,
-        "max_tokens": endpoint.model.max_tokens or _DEFAULT_MAX_TOKENS,
+        "max_tokens": endpoint.model.max_tokens or DEFAULT_MAX_TOKENS,
         "messages": [message for message in messages if message["role"] not in _SYSTEM_ROLES],
     }
     system = [message["content"] for message in messages if message["role"] in _SYSTEM_ROLES]

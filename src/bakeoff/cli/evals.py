@@ -18,6 +18,7 @@ _WITH_OWN_FLAGS = {"ignore_unknown_options": True, "allow_extra_args": True}
 _COUNT = click.IntRange(min=1)
 _COUNT.name = "whole number"
 _quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
+_budget = click.option("--budget", type=float, metavar="USD", help="Never spend more than this.")
 _concurrency = click.option(
     "--concurrency", type=_COUNT, metavar="N", help="Cells at once.  [default: 16]"
 )
@@ -66,7 +67,10 @@ def init(folder: Path) -> None:
     metavar="[RUN]",
     help="Reuse what still stands of a run, by default the latest.",
 )
-@click.option("--dry-run", is_flag=True, help="Check the eval and show its plan; make no call.")
+@click.option("--race", is_flag=True, help="Stop running a variant once it cannot be best.")
+@click.option("--epsilon", type=float, help="A race's margin.  [default: 0.01]")
+@_budget
+@click.option("--dry-run", is_flag=True, help="Show the plan and its cost; make no call.")
 @_quiet
 @store_option
 @output_options
@@ -84,6 +88,7 @@ def run(target: str, format: str | None, output: Path | None, **options: Any) ->
 @click.argument("target", metavar="EVAL")
 @click.option("--run", default="latest", metavar="RUN", help="The run to score.  [default: latest]")
 @_concurrency
+@_budget
 @_quiet
 @store_option
 @output_options
@@ -92,6 +97,36 @@ def rescore(target: str, format: str | None, output: Path | None, **options: Any
     _perform(
         target, options["store"], format, output, lambda e, flags: e.rescore(flags=flags, **options)
     )
+
+
+@click.command()
+@click.argument("target", metavar="EVAL")
+@click.argument("labelled", metavar="FILE")
+@click.option("--output-field", default="output", show_default=True, metavar="NAME")
+@click.option("--label-field", default="label", show_default=True, metavar="NAME")
+@_concurrency
+@_budget
+@output_options
+def agreement(
+    target: str,
+    labelled: str,
+    output_field: str,
+    label_field: str,
+    format: str | None,
+    output: Path | None,
+    **options: Any,
+) -> None:
+    """Check an eval's judge against a file of labelled outputs."""
+    from bakeoff.evals.agreement import agreement as measure
+    from bakeoff.evals.loading import load_eval
+
+    with redirect_stdout(sys.stderr):
+        report = measure(
+            load_eval(target), labelled, output=output_field, label=label_field, **options
+        )
+    emit(report, format, output)
+    if report.unmeasured:
+        raise click.exceptions.Exit(INCOMPLETE)
 
 
 def _perform(
@@ -109,7 +144,8 @@ def _perform(
 
     def resume_command(number: int | None) -> str:
         where = ["--store", store] if store else []
-        return shlex.join(["bakeoff", "run", target, "--resume", str(number), *where])
+        race = ["--race"] * bool(click.get_current_context().params.get("race"))
+        return shlex.join(["bakeoff", "run", target, "--resume", str(number), *race, *where])
 
     if target.startswith("-"):
         raise click.UsageError(f"No such option: {target}. An eval's own flags go after EVAL.")
@@ -123,7 +159,8 @@ def _perform(
         raise
     emit(result, format, output)
     if isinstance(result, Standings) and not result.complete:
-        say(f"To measure the rest: {resume_command(result.run)}")
+        more = " --budget MORE" if any(n.startswith("Stopped early") for n in result.notes) else ""
+        say(f"To measure the rest: {resume_command(result.run)}{more}")
         raise click.exceptions.Exit(INCOMPLETE)
 
 
@@ -150,4 +187,4 @@ def _own_flags(declared: Mapping[str, Any], args: Sequence[str]) -> dict[str, An
     }
 
 
-COMMANDS = [init, run, rescore]
+COMMANDS = [init, run, rescore, agreement]

@@ -1,7 +1,7 @@
 """An eval's cases and scorer, for a benchmark harness that does its own running."""
 
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import AsyncExitStack
 from typing import Any
 
 import msgspec
@@ -12,7 +12,7 @@ from bakeoff.evals.cases import Case, choose_cases
 from bakeoff.evals.declaration import Declaration
 from bakeoff.evals.prompts import Prompt
 from bakeoff.evals.running import resolve_prompts, settings_for
-from bakeoff.evals.threads import Threads
+from bakeoff.evals.session import panel_for, runner_for
 from bakeoff.records.errors import unknown
 from bakeoff.records.model import Message
 
@@ -70,9 +70,11 @@ class BenchmarkAdapter:
         case_id, cases = task.id if isinstance(task, Task) else str(task), self._loaded()
         if case_id not in cases:
             raise unknown("task", case_id, cases)
-        with closing(Threads()) as threads:
-            scored = await self._scoring.score(threads, artifact, cases[case_id], self._ctx)
-        score, dimensions, notes = scored
+        declared, settings, case = self._declared, self._settings, cases[case_id]
+        async with AsyncExitStack() as stack:
+            panel = await panel_for(declared, settings, [case], stack)
+            runner = runner_for(declared, settings, self._ctx, panel)
+            score, dimensions, notes = await runner.score(artifact, case)
         detail = {"dimensions": dimensions or {}, "notes": notes}
         return Judgement(score >= self._settings.runner.pass_score, score, detail)
 

@@ -11,6 +11,7 @@ from time import perf_counter
 from typing import Any
 
 from bakeoff.backends.raised import outage_in, summary
+from bakeoff.evals.budget import Budget
 from bakeoff.evals.callbacks import Context
 from bakeoff.evals.cells import Cell, Variant, call_from
 from bakeoff.evals.options import RunnerOptions
@@ -73,7 +74,9 @@ class Caller:
         options: RunnerOptions,
         threads: Threads,
         seen: Callable[[Cell, Call, Reply | None, Context | None], Awaitable[None]],
+        budget: Budget | None = None,
     ) -> None:
+        self._budget = budget
         self._options, self._threads, self._seen = options, threads, seen
         self._lanes: dict[str, _Lane] = {}
         self._throttles: dict[object, Throttle] = {}
@@ -92,22 +95,33 @@ class Caller:
             self._refuse_if_stopped(variant, lane)
             if not throttle.try_enter():
                 await throttle.enter(tries > 0)
-            cuts = throttle.cuts
+            cuts, held, made = throttle.cuts, None, len(cell.calls)
             try:
                 self._refuse_if_stopped(variant, lane)
+                if (
+                    self._budget
+                    and variant.function
+                    and (held := await self._budget.reserve(cell)) is None
+                ):
+                    raise Unmeasured(self._budget.ended)
                 call, returned = await self._call(cell, ctx)
             except Unmeasured:
                 throttle.unanswered()
                 raise
             except Outage as error:
                 outage = error
+                cell.calls.append(call := _lost_call(outage))
             else:
                 throttle.answered()
                 lane.has_answered = True
                 lane.lost_cases.clear()
                 cell.calls.append(call)
                 return call, returned
-            cell.calls.append(call := _lost_call(outage))
+            finally:
+                if self._budget and held is not None:
+                    self._budget.settle(
+                        held, variant, cell.calls[-1] if cell.calls[made:] else Call()
+                    )
             tries += 1
             if outage.rate_limited:
                 throttle.rate_limited(cuts)
@@ -141,7 +155,7 @@ class Caller:
                 async with asyncio.timeout(limit) as deadline:
                     returned = await pending
         except USER_ERRORS as error:
-            if variant.model and _is_cancellation(error):
+            if (variant.model or variant.ceiling) and _is_cancellation(error):
                 cell.calls.append(Call(kind="outage", error="interrupted", maybe_charged=True))
             returned = Reply(failure=described(error))
             if not (deadline and deadline.expired()) and (outage := outage_in(error)):

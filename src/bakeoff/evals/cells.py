@@ -9,7 +9,7 @@ import msgspec
 from bakeoff.evals.callbacks import Callback
 from bakeoff.evals.cases import Case
 from bakeoff.evals.outputs import keep_output
-from bakeoff.records.model import Model, Reply, Request
+from bakeoff.records.model import Message, Model, Reply, Request
 from bakeoff.records.outcome import Call, Outcome, Status, best_shot
 
 _USAGE = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost_usd")
@@ -19,7 +19,7 @@ class Variant(msgspec.Struct, frozen=True):
     """A thing under test. With a `prompt`, its function is given a Request; without, the case.
 
     Variants with the same `account` run out of quota together. If they also ask for the same model,
-    they share its rate limit.
+    they share its rate limit. Under a budget, `ceiling` gives the most that a call can cost.
     """
 
     name: str
@@ -28,11 +28,15 @@ class Variant(msgspec.Struct, frozen=True):
     model: Model | None = None
     asked_model: str | None = None
     account: str | None = None
+    ceiling: Callable[[list[Message]], float] | None = None
 
     @classmethod
     def of(cls, name: str, function: Callable[..., Any]) -> Self:
         """A variant that is a function of the case, sync or async."""
         return cls(name, Callback(function, f"Variant {name!r}", ("case",)))
+
+    def messages(self, case: Case) -> list[Message]:
+        return [] if self.prompt is None else case.prompts[self.prompt]
 
     def argument(self, case: Case) -> Any:
         if self.prompt is None:
@@ -115,10 +119,21 @@ def outcome_of(cell: Cell, unmeasured_because: str | None) -> Outcome:
         None,
         unmeasured_because or best.error,
     )
+    if total is not best or best.judge_calls or best.unconfirmed_usd:
+        _add_other_costs(outcome, calls)
     if unmeasured_because is None:
         outcome.status, outcome.score = status_of(best), best.score
         outcome.dimensions = best.dimensions
     return outcome
+
+
+def _add_other_costs(outcome: Outcome, calls: Sequence[Call]) -> None:
+    judging = [each for call in calls for each in call.judge_calls or ()]
+    outcome.judge_cost_usd = _total(judging).cost_usd
+    outcome.judge_cost_is_lower_bound = any(
+        call.maybe_charged or (call.kind != "outage" and call.cost_usd is None) for call in judging
+    )
+    outcome.unconfirmed_usd = sum(call.unconfirmed_usd for call in (*calls, *judging))
 
 
 def _total(calls: Sequence[Call]) -> Call:

@@ -49,6 +49,7 @@ class Declaration:
     concurrency: int | None = None
     timeout: float | None = None
     pass_score: float | None = None
+    max_charge: float | Mapping[str, float] | None = None
     flags: Mapping[str, Any] = field(default_factory=dict)
     parse_output: Function | None = None
     on_attempt: Function | None = None

@@ -56,13 +56,14 @@ class Eval(Declaration):
         store: Location = None,
         flags: Mapping[str, Any] | None = None,
         concurrency: int | None = None,
+        budget: float | None = None,
         quiet: bool = False,
     ) -> Standings:
         """Score a run's stored outputs with today's scorer, as a new run. Generates nothing."""
         from bakeoff.evals.rescoring import rescore_eval
 
         _refuse_while_loading()
-        given = {"flags": flags, "concurrency": concurrency}
+        given = {"flags": flags, "concurrency": concurrency, "budget": budget}
         return wait_for(rescore_eval(self, run, store, quiet, given))
 
     def to_benchmark_adapter(self, state: Any = None) -> "BenchmarkAdapter":

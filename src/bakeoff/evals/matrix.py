@@ -1,24 +1,23 @@
 """Expanding an eval to its variants: prompts x models, then functions."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AsyncExitStack
 from typing import Any, NamedTuple
 
 import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from bakeoff.backends.providers import Endpoint, endpoint_of
+from bakeoff.backends.providers import Endpoint
 from bakeoff.evals.callbacks import Callback, Context
 from bakeoff.evals.cells import Variant
 from bakeoff.evals.declaration import Declaration
+from bakeoff.evals.models import as_model, model_variant
 from bakeoff.evals.options import Selection
 from bakeoff.evals.prompts import Prompt
 from bakeoff.records.errors import InputError, unknown
 from bakeoff.records.model import Model
 from bakeoff.records.names import checked_name
-from bakeoff.records.validation import listed, selected, validated
+from bakeoff.records.validation import listed, selected
 
 DEFAULT_BACKEND = "api"
 
@@ -30,21 +29,9 @@ class Matrix(NamedTuple):
     prompts: dict[str, Prompt]
     endpoints: dict[str, Endpoint]
 
-    async def connected(self, stack: AsyncExitStack) -> list[Variant]:
-        if not self.endpoints:
-            return self.variants
-        from bakeoff.backends.api import ModelApi, open_session
-
-        session = await stack.enter_async_context(open_session())
-        apis = {
-            name: Callback(ModelApi(endpoint, session), "backend", ("request",))
-            for name, endpoint in self.endpoints.items()
-        }
-        return [replace(v, function=apis.get(v.name, v.function)) for v in self.variants]
-
 
 async def expand(declared: Declaration, selection: Selection, ctx: Context) -> Matrix:
-    backend = _backend(declared, selection)
+    backend = backend_of(declared, selection)
     models: Mapping[str, Model | None] = await _models(declared, selection, ctx)
     sources = declared.prompt_sources()
     names = selected("prompt", selection.prompts, filter(None, sources)) or list(sources)
@@ -54,18 +41,14 @@ async def expand(declared: Declaration, selection: Selection, ctx: Context) -> M
         if backend is None:
             raise InputError(f"Eval {declared.name!r} has a prompt but no `models` to send it to.")
         models = {"": None}
-    variants, endpoints = [], {}
+    variants: list[Variant] = []
+    endpoints: dict[str, Endpoint] = {}
     for label, model in models.items():
-        endpoint = endpoint_of(model) if model and backend is None else None
         for prompt in names:
             name = checked_name(
                 "variant name", ":".join(filter(None, (label, prompt))) or "dispatch"
             )
-            asked = endpoint.name if endpoint else model.name if model else None
-            account = endpoint and f"{endpoint.address} {endpoint.key_variable}"
-            variants.append(Variant(name, backend, prompt, model, asked, account))
-            if endpoint:
-                endpoints[name] = endpoint
+            variants.append(model_variant(name, model, prompt, backend, endpoints))
     variants += [Variant.of(name, function) for name, function in declared.variants.items()]
     for name, count in Counter(variant.name for variant in variants).items():
         if count > 1:
@@ -84,7 +67,7 @@ async def expand(declared: Declaration, selection: Selection, ctx: Context) -> M
     )
 
 
-def _backend(declared: Declaration, selection: Selection) -> Callback | None:
+def backend_of(declared: Declaration, selection: Selection) -> Callback | None:
     """The user's own way to make calls, or None for the default."""
     name = selection.backend or DEFAULT_BACKEND
     if name != DEFAULT_BACKEND and name not in declared.backends:
@@ -121,26 +104,6 @@ async def _models(declared: Declaration, selection: Selection, ctx: Context) -> 
 def _listed_models(models: Any, labels: Iterable[str] = ()) -> list[Any]:
     every = listed([models] if isinstance(models, Model | Mapping) else models or (), labels)
     return [model for place, model in enumerate(every) if model not in every[:place]]
-
-
-def as_model(given: Any) -> Model:
-    """A checked Model from a name, a mapping or a Model."""
-    if isinstance(given, Model):
-        given = asdict(given)
-    fields = given if isinstance(given, Mapping) else {"name": given}
-    where = f"Model {fields.get('name')!r}"
-    model = validated(fields, Model, where, "setting")
-    checked_name("model name", model.name)
-    price = model.price
-    if price is not None and not (len(price) in (2, 4) and all(0 <= p < math.inf for p in price)):
-        raise InputError(f"{where}: price must be (input, output), in USD per million tokens.")
-    if model.max_tokens is not None and model.max_tokens < 1:
-        raise InputError(f"{where}: max_tokens must be at least 1.")
-    if model.api_key_env is not None and not model.api_key_env.isidentifier():
-        raise InputError(f"{where}: api_key_env is the name of a variable, not the key itself.")
-    if (model.params or {}).get("stream"):
-        raise InputError(f"{where}: replies are read whole, so `stream` cannot be set.")
-    return model
 
 
 def _labelled(models: Sequence[Model]) -> dict[str, Model]:

@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from bakeoff.records.errors import InputError, unknown
 from bakeoff.records.model import Model
+from bakeoff.records.run import DEFAULT_EPSILON, Epsilon
 from bakeoff.records.score import PASS_SCORE
 from bakeoff.records.validation import validated
 
@@ -40,6 +41,14 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
     backend: str | None = None
 
 
+class Spending(msgspec.Struct, frozen=True, kw_only=True):
+    """How much of the matrix is paid for."""
+
+    race: bool = False
+    epsilon: Epsilon = DEFAULT_EPSILON
+    budget: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+
+
 class RunOptions(TypedDict, total=False):
     """The keywords of `Eval.run`. The eval's own flags may be given as keywords too."""
 
@@ -56,6 +65,9 @@ class RunOptions(TypedDict, total=False):
     timeout: float | None
     seed: int | None
     retries: int | None
+    race: bool
+    epsilon: float | None
+    budget: float | None
     flags: Mapping[str, Any] | None
     resume: bool | int | str | None
     store: str | os.PathLike[str] | None
@@ -70,6 +82,7 @@ class Settings(msgspec.Struct, frozen=True):
 
     selection: Selection
     runner: RunnerOptions
+    spending: Spending
     flags: dict[str, Any]
     asked: dict[str, Any]
 
@@ -103,7 +116,12 @@ def settle(
         return {name: merged[name] for name in kind.__struct_fields__ if name in merged}
 
     validated(part(RunnerOptions), RunnerOptions)
+    spending = validated(part(Spending), Spending)
+    if given.get("epsilon") is not None and not spending.race:
+        raise InputError("epsilon is the margin of a race, so it needs --race.")
+    asked.pop("race", None)  # a resume without it fills in the rest of the matrix
     return Settings(
+        spending=spending,
         selection=validated(part(Selection), Selection),
         runner=validated({**part(RunnerOptions), **last}, RunnerOptions, "runner_options"),
         flags=dict(declared_flags) | _typed(asked["flags"], declared_flags),

@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from bakeoff.records.numbers import dollars, duration
@@ -22,6 +22,7 @@ class Progress:
         self._quiet = quiet
         self._bar: rich.live.Live | None = None
         self._total = self._done = self._reused = self._failed = self._unmeasured = 0
+        self.still_in: Callable[[], list[str]] | None = None
         self._spent: float | None = None
         self._started = self._shown = time.monotonic()
 
@@ -63,9 +64,10 @@ class Progress:
     def _drawn(self) -> "rich.table.Table":
         from rich.progress_bar import ProgressBar
         from rich.table import Table
+        from rich.text import Text
 
         row = Table.grid(padding=(0, 1))
-        row.add_row(ProgressBar(self._total, self._done, width=16), self._line())
+        row.add_row(ProgressBar(self._total, self._done, width=16), Text(self._line()))
         return row
 
     def _count(self, outcomes: Iterable[Outcome]) -> None:
@@ -74,8 +76,9 @@ class Progress:
             if outcome.status != "ok":
                 self._failed += outcome.status == "failed"
                 self._unmeasured += outcome.status == "unmeasured"
-            if outcome.cost_usd is not None:
-                self._spent = (self._spent or 0) + outcome.cost_usd
+            if outcome.cost_usd is not None or outcome.judge_cost_usd is not None:
+                cost = (outcome.cost_usd or 0) + (outcome.judge_cost_usd or 0)
+                self._spent = (self._spent or 0) + cost
 
     def _line(self, ended: bool = False) -> str:
         elapsed_ms, made = (time.monotonic() - self._started) * 1000, self._done - self._reused
@@ -88,6 +91,10 @@ class Progress:
             parts.append(dollars(self._spent))
         if ended:
             parts.append(duration(elapsed_ms))
+        elif self.still_in:
+            names = self.still_in()
+            more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+            parts.append(f"still in: {printable(', '.join(names[:3]))}{more}")
         elif made:
             left_s = round(elapsed_ms / made * (self._total - self._done) / 1000)
             parts.append(f"{left_s // 60}:{left_s % 60:02} left")

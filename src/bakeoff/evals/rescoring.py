@@ -17,8 +17,9 @@ from bakeoff.evals.progress import Progress
 from bakeoff.evals.prompts import Prompt
 from bakeoff.evals.resume import Inheritance
 from bakeoff.evals.running import resolve_prompts, settings_for
-from bakeoff.evals.session import conclude, prepared, run_into, runner_for
+from bakeoff.evals.session import conclude, panel_for, prepared, run_into, runner_for
 from bakeoff.records.encoding import digest, redacted, to_json
+from bakeoff.records.errors import InputError
 from bakeoff.records.fields import Fields
 from bakeoff.records.numbers import counted
 from bakeoff.records.run import RunCase
@@ -36,21 +37,27 @@ async def rescore_eval(
     async with AsyncExitStack() as stack:
         earlier = find_run(stack.enter_context(Database(store)), declared.name, which)
         old = earlier.run
+        if old.imported is not None:
+            raise InputError(
+                f"Run {old.number} of {old.board!r} was imported, not run by this eval."
+            )
         settings = settings_for(declared, earlier, given)
         settings = replace(
             settings, runner=replace(settings.runner, reps=old.reps, shots=old.shots)
         )
         run = describe_run(declared, settings, old.variants, old.cases)
+        run.epsilon = old.epsilon
         ctx = await stack.enter_async_context(prepared(declared, settings))
         stored_cases = list(earlier.cases())
         cases = await _cases_now(declared, stored_cases, ctx, settings, progress)
         declared.scoring().check(cases)
+        panel = await panel_for(declared, settings, cases, stack)
         inherited = Inheritance(earlier, run, stored_cases, rescore=True)
         stored = inherited.start()
         stack.enter_context(stored.claim())
         asked = {outcome.variant: outcome.asked_model for outcome in inherited.kept.values()}
         variants = [Variant(name, None, asked_model=model) for name, model in asked.items()]
-        runner = runner_for(declared, settings, ctx)
+        runner = runner_for(declared, settings, ctx, panel)
         cells = inherited.remaining(runner.plan(variants, cases), stored)
         progress.say(f"{old.board}, run {stored.run.number}: the outputs of run {old.number}")
         answered = (cell for cell in cells if any(call.kind != "outage" for call in cell.calls))

@@ -67,6 +67,9 @@ class Inheritance:
                 cell.calls = stored.calls(outcome)
             yield cell
 
+    def reused(self) -> list[Outcome]:
+        return list(filter(self.is_reused, self.kept.values()))
+
     def is_reused(self, outcome: Outcome) -> bool:
         return outcome.status != "unmeasured" and not self._is_rescoring
 
@@ -89,7 +92,10 @@ class Inheritance:
         if rescored:
             cause = " (the scorer changed)" if self._is_rescoring else ""
             parts.append(f"scoring {counted(rescored, 'stored output')} again{cause}")
-        parts.append(f"running {sum(reasons.values()):,}" + (f" ({to_run})" if to_run else ""))
+        parts.append(
+            f"running {'' if self._run.epsilon is None else 'at most '}{sum(reasons.values()):,}"
+            + (f" ({to_run})" if to_run else "")
+        )
         return f"Resuming run {self._earlier.run.number}: {', '.join(parts)}."
 
     def _is_planned(self, outcome: Outcome) -> bool:
@@ -135,6 +141,8 @@ class Inheritance:
         if not (self._is_rescoring and answers):
             return outcome, calls
         for call in answers:
-            call.score = call.dimensions = call.notes = call.error = None
+            call.score = call.dimensions = call.notes = call.error = call.judge_calls = None
         unscored = replace(outcome, status="unmeasured", score=None, dimensions=None)
+        unscored.judge_cost_usd, unscored.judge_cost_is_lower_bound = None, False
+        unscored.unconfirmed_usd = sum(call.unconfirmed_usd for call in calls)
         return replace(unscored, error="not scored yet"), calls

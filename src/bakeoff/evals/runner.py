@@ -2,23 +2,29 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from functools import partial
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from bakeoff.evals.budget import Budget
 from bakeoff.evals.callbacks import Callback, Context
 from bakeoff.evals.calling import USER_ERRORS, Caller, Unmeasured, described
 from bakeoff.evals.cases import Case
 from bakeoff.evals.cells import Attempt, Cell, Variant, outcome_of, status_of
 from bakeoff.evals.options import RunnerOptions
 from bakeoff.evals.outputs import restore_output
-from bakeoff.evals.scoring import Scorers, Scoring
+from bakeoff.evals.scoring import Scored, Scorers, Scoring
 from bakeoff.evals.threads import Threads
 from bakeoff.evals.workers import Workers
 from bakeoff.records.encoding import digest, redacted
 from bakeoff.records.model import Reply
 from bakeoff.records.outcome import Call, Outcome, Result
 from bakeoff.records.validation import validated
+
+if TYPE_CHECKING:
+    from bakeoff.evals.judging import Panel
 
 # Cells that finish together are saved together, but none waits longer than this.
 _SAVE_WITHIN_S = 0.01
@@ -27,6 +33,10 @@ _log = logging.getLogger("bakeoff")
 
 class Runner:
     """Runs cells concurrently, and scores them. `options` are the fields of RunnerOptions."""
+
+    # An Eval sets these, to cap spending and to send judges through its own backend.
+    budget: Budget | None = None
+    panel: "Panel | None" = None
 
     def __init__(
         self,
@@ -48,34 +58,78 @@ class Runner:
         return (Cell(variant, case, rep) for case in cases for rep in reps for variant in variants)
 
     async def run(
-        self, cells: Iterable[Cell], save: Callable[[list[Result]], None] | None = None
+        self,
+        cells: Iterable[Cell | asyncio.Event],
+        save: Callable[[list[Result]], None] | None = None,
     ) -> list[Outcome]:
-        """Run the cells. `save` gets each outcome, with its calls, before more work starts."""
-        return await _Execution(self, save).run(iter(cells))
+        """Run the cells. `save` gets each outcome, with its calls, before more work starts.
+
+        A source that has no cell just now, as a race may not, yields an event to wait on.
+        """
+        async with self._execution(save) as execution:
+            return await execution.run(iter(cells))
+
+    async def score(self, output: Any, case: Case) -> Scored:
+        """The score, dimensions and notes of one output. A scorer's error is raised."""
+        async with self._execution(None) as execution:
+            return await execution.scored(Call(), output, case, self.ctx)
+
+    @asynccontextmanager
+    async def _execution(
+        self, save: Callable[[list[Result]], None] | None
+    ) -> AsyncIterator["_Execution"]:
+        async with AsyncExitStack() as stack:
+            panel = self.panel
+            if panel is None and self.scoring.judges:
+                from bakeoff.evals.judging import Panel
+
+                panel = Panel(self.scoring.judges, None, self.ctx.flags)
+                await panel.connect(stack)
+            yield _Execution(self, panel, stack.enter_context(closing(Threads())), save)
 
 
 class _Execution:
-    def __init__(self, runner: Runner, save: Callable[[list[Result]], None] | None) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        panel: "Panel | None",
+        threads: Threads,
+        save: Callable[[list[Result]], None] | None,
+    ) -> None:
         self._options, self._scoring, self._ctx = runner.options, runner.scoring, runner.ctx
         self._hook, self._save = runner.on_attempt, save
-        self._wants_ctx = self._scoring.wants_ctx or bool(self._hook and self._hook.wants_ctx)
-        self._threads, self._workers = Threads(), Workers()
-        self._caller = Caller(self._options, self._threads, self._report)
+        self._wants_ctx = self._scoring.wants_ctx or bool(
+            panel or (self._hook and self._hook.wants_ctx)
+        )
+        self._threads, self._workers = threads, Workers()
+        self._panel, self._budget = panel, runner.budget
+        self._idle: asyncio.Event | None = None
+        self._caller = Caller(self._options, threads, self._report, runner.budget)
         self._outcomes: list[Outcome] = []
         self._unsaved: list[Result] = []
         self._saved_at = 0.0
         self._hook_has_failed = False
 
-    async def run(self, cells: Iterator[Cell]) -> list[Outcome]:
+    async def run(self, cells: Iterator[Cell | asyncio.Event]) -> list[Outcome]:
         try:
             await self._workers.run(lambda: self._work(cells), self._options.concurrency)
         finally:
-            self._threads.close()
             self._flush()
         return self._outcomes
 
-    async def _work(self, cells: Iterator[Cell]) -> None:
+    async def _work(self, cells: Iterator[Cell | asyncio.Event]) -> None:
+        budget, allowance = self._budget, None
         for cell in cells:
+            if not isinstance(cell, Cell):
+                if budget and budget.ended:
+                    break
+                self._idle = cell
+                await cell.wait()
+                continue
+            if budget:
+                judging = self._panel.allowance(cell) if self._panel else 0
+                if (allowance := await budget.admit(cell, judging)) is None:
+                    break
             try:
                 await self._finish(cell)
                 result = (outcome_of(cell, None), cell.calls)
@@ -85,6 +139,8 @@ class _Execution:
                 if cell.calls:  # they were paid for
                     self._unsaved.append((outcome_of(cell, "interrupted"), cell.calls))
                 raise
+            if budget and allowance is not None:
+                budget.dismiss(allowance)
             self._unsaved.append(result)
             if self._workers.stopping:
                 return
@@ -94,6 +150,8 @@ class _Execution:
             await asyncio.sleep(0)
             if batch is self._unsaved:
                 self._flush()
+        if self._idle:  # if the budget ended this worker, what the others wait for will never come
+            self._idle.set()
 
     def _flush(self) -> None:
         if self._unsaved:
@@ -142,9 +200,16 @@ class _Execution:
                 return call
         return None
 
+    def scored(self, call: Call, output: Any, case: Case, ctx: Context | None) -> Awaitable[Scored]:
+        panel = self._panel
+        grade = partial(panel.grade, self._caller, call, ctx or self._ctx) if panel else None
+        return self._scoring.score(self._threads, output, case, ctx, grade)
+
     async def _score(self, call: Call, output: Any, cell: Cell, ctx: Context | None) -> None:
         try:
-            scored = await self._scoring.score(self._threads, output, cell.case, ctx)
+            scored = await self.scored(call, output, cell.case, ctx)
+        except Unmeasured as cause:
+            call.error = str(cause)
         except USER_ERRORS as error:
             call.error = f"scorer error on case {cell.case.id!r}: {described(error)}"
         else:
@@ -157,7 +222,11 @@ class _Execution:
         if not self._hook:
             return
         reply = returned if isinstance(returned, Reply) else Reply(returned, raw=returned)
-        raw = reply.raw if reply is not returned else redacted(reply.raw)
+        raw = (
+            redacted(reply.raw)
+            if reply is returned or isinstance(returned, str | dict | list)
+            else returned
+        )
         attempt = Attempt(
             variant=cell.variant.name,
             case_id=cell.case.id,

@@ -1,26 +1,31 @@
 """Running an eval: plan it, refuse what is wrong before any call, then hand it to the runner."""
 
 import secrets
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, closing
+from functools import partial
+from itertools import chain
 from typing import Any
 
+from bakeoff.evals.budget import spent_on
 from bakeoff.evals.callbacks import Context
 from bakeoff.evals.cases import Case, choose_cases
+from bakeoff.evals.cells import Variant
 from bakeoff.evals.declaration import Declaration
 from bakeoff.evals.identity import describe_case, describe_run, describe_variants, needs_setup
 from bakeoff.evals.matrix import Matrix, expand
+from bakeoff.evals.models import connected
 from bakeoff.evals.options import Settings, settle
 from bakeoff.evals.progress import Progress
 from bakeoff.evals.prompts import Prompt
 from bakeoff.evals.resume import Inheritance
-from bakeoff.evals.session import conclude, prepared, run_into, runner_for
+from bakeoff.evals.runner import Runner
+from bakeoff.evals.session import conclude, panel_for, prepared, run_into, runner_for
 from bakeoff.evals.threads import Threads
-from bakeoff.records.encoding import redacted
-from bakeoff.records.listing import PlannedVariant, Preview
+from bakeoff.records.errors import InputError
+from bakeoff.records.listing import Preview
 from bakeoff.records.numbers import counted
-from bakeoff.records.run import Run
+from bakeoff.records.run import Run, place_in_race
 from bakeoff.records.secrets import protect_environment
 from bakeoff.records.standings import Standings
 from bakeoff.store.database import Database
@@ -39,6 +44,8 @@ async def run_eval(
         if resume is not None and resume is not False:
             db = stack.enter_context(Database(store))
             earlier = find_run(db, declared.name, "latest" if resume is True else resume)
+            if earlier.run.imported is not None:
+                raise InputError(f"Run {earlier.run.number} was imported, so it cannot be resumed.")
             if not dry_run:
                 stack.enter_context(earlier.claim())
         settings = settings_for(declared, earlier, given)
@@ -50,29 +57,37 @@ async def run_eval(
         matrix = await expand(
             declared, selection, Context(settings.flags, None, settings.runner.seed)
         )
-        variants = matrix.variants if dry_run else await matrix.connected(stack)
+        panel = await panel_for(declared, settings, cases, None if dry_run else stack)
+        variants = matrix.variants
+        if not dry_run:
+            variants = await connected(variants, matrix.endpoints, stack)
         # Described before setup, whose work is state and would make every run look changed.
         described = describe_variants(declared, settings, matrix, cases)
         run = describe_run(declared, settings, described, len(cases))
+        if settings.spending.race and len(variants) > 1:
+            run.epsilon = settings.spending.epsilon
+            cases.sort(key=lambda case: place_in_race(run.seed, case.id))
         needed = not dry_run or any(
             p.function and needs_setup(declared, p.function) for p in matrix.prompts.values()
         )
         ctx = await stack.enter_async_context(prepared(declared, settings, needed))
         await resolve_prompts(matrix.prompts.values(), cases, ctx, settings)
+        if settings.spending.budget:
+            variants = _capped(declared, variants, matrix, cases)
         stored_cases = [describe_case(case) for case in cases]
-        inherited = earlier and Inheritance(earlier, run, stored_cases)
+        inherited = Inheritance(earlier, run, stored_cases) if earlier else None
         if inherited:
             progress.say(inherited.summary())
-        kept = inherited.kept.values() if inherited else ()
-        reused = [outcome for outcome in kept if inherited and inherited.is_reused(outcome)]
         if dry_run:
-            return _preview(run, matrix, cases, Counter(outcome.variant for outcome in reused))
+            from bakeoff.evals.pricing import preview
 
-        runner = runner_for(declared, settings, ctx)
-        cells = runner.plan(variants, cases)
+            reused = inherited.reused() if inherited else []
+            return preview(
+                run, variants, matrix.endpoints, panel, cases, reused, declared.max_charge
+            )
+
         if inherited:
             stored = inherited.start()
-            cells = inherited.remaining(cells, stored)
         else:
             db = stack.enter_context(Database(store, create=True))
             stored = StoredRun.create(db, run, stored_cases)
@@ -80,8 +95,48 @@ async def run_eval(
         if stored is not earlier:
             stack.enter_context(stored.claim())
         progress.say(_announcement(stored.run))
-        await run_into(stored, runner, cells, progress, reused)
+        spent = spent_on(stored.outcomes()) if inherited and settings.spending.budget else 0
+        runner = runner_for(declared, settings, ctx, panel, spent)
+        await _execute(stored, runner, variants, cases, inherited, progress)
         return await conclude(declared, stored, ctx)
+
+
+def _capped(
+    declared: Declaration, variants: list[Variant], matrix: Matrix, cases: Sequence[Case]
+) -> list[Variant]:
+    """The variants with their ceilings. Any call that would have none is refused now."""
+    from bakeoff.evals.pricing import with_ceilings
+
+    capped = with_ceilings(variants, matrix.endpoints, declared.max_charge)
+    for variant in capped:
+        for case in cases:
+            if variant.ceiling:
+                variant.ceiling(variant.messages(case))
+    return capped
+
+
+async def _execute(
+    stored: StoredRun,
+    runner: Runner,
+    variants: Sequence[Variant],
+    cases: Sequence[Case],
+    inherited: Inheritance | None,
+    progress: Progress,
+) -> None:
+    """The whole matrix, or as much of it as a race asks for."""
+    run, reused = stored.run, inherited.reused() if inherited else []
+    missing = partial(inherited.remaining, stored=stored) if inherited else iter
+    if run.epsilon is None:
+        await run_into(stored, runner, missing(runner.plan(variants, cases)), progress, reused)
+        return
+    from bakeoff.evals.racing import RacingCells
+
+    race = RacingCells(variants, cases, run.reps, run.epsilon, missing)
+    race.hear(reused)
+    progress.still_in = race.still_in
+    # Cells that an earlier run began, and that this race no longer needs, are finished too.
+    begun = race.left_over(inherited.kept.values() if inherited else ())
+    await run_into(stored, runner, chain(race, missing(begun)), progress, reused, race.hear)
 
 
 def settings_for(
@@ -105,18 +160,3 @@ def _announcement(run: Run) -> str:
     reps = f" × {run.reps} reps" if run.reps > 1 else ""
     size = f"{counted(len(run.variants), 'variant')} × {counted(run.cases, 'case')}{reps}"
     return f"{run.board}, run {run.number}: {size}"
-
-
-def _preview(run: Run, matrix: Matrix, cases: list[Case], reused: Counter[str]) -> Preview:
-    each = run.cases * run.reps
-    rows = [
-        PlannedVariant(
-            variant.name,
-            each,
-            reused[variant.name],
-            each - reused[variant.name],
-            None if variant.prompt is None else redacted(cases[0].prompts[variant.prompt]),
-        )
-        for variant in matrix.variants
-    ]
-    return Preview(run.board, run.cases, run.reps, run.shots, run.cells, rows)

@@ -1,17 +1,19 @@
 """From an output to a checked score: `parse_output`, then one scorer or several."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from bakeoff.evals.callbacks import Callback, Context
 from bakeoff.evals.cases import Case
 from bakeoff.evals.threads import Threads
 from bakeoff.records.errors import InputError
-from bakeoff.records.score import checked
+from bakeoff.records.score import Score, checked
 from bakeoff.scorers import BuiltIn
+from bakeoff.scorers.judges import Judge
 
 Scorer: TypeAlias = Callable[..., Any]
 Scorers: TypeAlias = Scorer | Sequence[Scorer] | Mapping[str, Scorer]
+Grade: TypeAlias = Callable[[Judge, Any, Case], Awaitable[Score]]
 Scored: TypeAlias = tuple[float, dict[str, float] | None, str | None]
 
 
@@ -30,24 +32,36 @@ class Scoring:
         if parse_output is not None:
             self._parse = Callback(parse_output, "parse_output", ("output",), ("case",))
         self.callbacks = self._scorers | ({"parse_output": self._parse} if self._parse else {})
+        functions = [scorer.function for scorer in self._scorers.values()]
+        self.judges = [function for function in functions if isinstance(function, Judge)]
+        self._checks = [f.check for f in functions if isinstance(f, BuiltIn | Judge)]
         self.wants_ctx = any(callback.wants_ctx for callback in self.callbacks.values())
 
     def check(self, cases: Iterable[Case]) -> None:
         """Refuse, before anything is paid for, cases that a built-in scorer cannot score."""
-        functions = [scorer.function for scorer in self._scorers.values()]
-        checks = [function.check for function in functions if isinstance(function, BuiltIn)]
-        for case in cases if checks else ():
+        for case in cases if self._checks else ():
             try:
-                for check in checks:
+                for check in self._checks:
                     check(case.fields)
             except InputError as error:
                 raise InputError(f"Case {case.id!r}: {error}") from None
 
-    async def score(self, threads: Threads, output: Any, case: Case, ctx: Context | None) -> Scored:
+    async def score(
+        self,
+        threads: Threads,
+        output: Any,
+        case: Case,
+        ctx: Context | None,
+        grade: Grade | None = None,
+    ) -> Scored:
+        """`grade` asks a judge."""
         if self._parse:
             output = await self._parse.call(threads, (output, case.copy()), ctx)
         parts = {}
         for name, scorer in self._scorers.items():
+            if grade and isinstance(scorer.function, Judge):
+                parts[name] = checked(await grade(scorer.function, output, case))
+                continue
             seen = case.fields if scorer.is_built_in else case.copy()
             parts[name] = checked(await scorer.call(threads, (output, seen), ctx))
         return parts[name] if self._is_single else _averaged(parts)

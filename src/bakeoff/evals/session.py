@@ -1,15 +1,19 @@
 """What surrounds the cells of any run: setup and teardown, the store, progress and export."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from msgspec.structs import asdict, replace
 
+from bakeoff.evals.budget import Budget
 from bakeoff.evals.callbacks import Context
-from bakeoff.evals.cells import Cell
+from bakeoff.evals.cases import Case
+from bakeoff.evals.cells import Cell, Variant
 from bakeoff.evals.declaration import Declaration
+from bakeoff.evals.matrix import backend_of
 from bakeoff.evals.options import Settings
 from bakeoff.evals.progress import Progress
 from bakeoff.evals.runner import Runner
@@ -17,6 +21,9 @@ from bakeoff.records.errors import StoreError
 from bakeoff.records.outcome import Outcome, Result
 from bakeoff.records.standings import Standings
 from bakeoff.store.runs import StoredRun
+
+if TYPE_CHECKING:
+    from bakeoff.evals.judging import Panel
 
 
 class Interrupted(KeyboardInterrupt):
@@ -43,36 +50,68 @@ async def prepared(
             await teardown.call(None, (ctx.state,), ctx)
 
 
-def runner_for(declared: Declaration, settings: Settings, ctx: Context) -> Runner:
-    return Runner(
+async def panel_for(
+    declared: Declaration, settings: Settings, cases: Sequence[Case], stack: AsyncExitStack | None
+) -> "Panel | None":
+    """The eval's judges, checked against the cases. With a `stack`, they are ready to be called."""
+    if not (judges := declared.scoring().judges):
+        return None
+    from bakeoff.evals.judging import Panel
+    from bakeoff.evals.pricing import with_ceilings
+
+    panel = Panel(judges, backend_of(declared, settings.selection), settings.flags)
+    if settings.spending.budget:
+        panel.variants = with_ceilings(panel.variants, panel.endpoints, declared.max_charge)
+    for case in cases:
+        panel.allowance(Cell(Variant("", None), case))
+    if stack:
+        await panel.connect(stack)
+    return panel
+
+
+def runner_for(
+    declared: Declaration, settings: Settings, ctx: Context, panel: "Panel | None", spent: float = 0
+) -> Runner:
+    runner = Runner(
         declared.scoring(),
         on_attempt=declared.on_attempt,
         flags=ctx.flags,
         state=ctx.state,
         **asdict(settings.runner),
     )
+    runner.panel = panel
+    runner.budget = Budget(limit, spent) if (limit := settings.spending.budget) else None
+    return runner
 
 
 async def run_into(
     stored: StoredRun,
     runner: Runner,
-    cells: Iterable[Cell],
+    cells: Iterable[Cell | asyncio.Event],
     progress: Progress,
     reused: Iterable[Outcome] = (),
+    hear: Callable[[list[Outcome]], None] | None = None,
 ) -> None:
     def save(results: list[Result]) -> None:
         stored.save(results)
-        progress.advance(outcome for outcome, _ in results)
+        outcomes = [outcome for outcome, _ in results]
+        if hear:
+            hear(outcomes)
+        progress.advance(outcomes)
 
-    progress.start(stored.run.cells, reused)
+    run = stored.run
+    progress.start(run.cells, reused)
     try:
         await runner.run(cells, save)
     except asyncio.CancelledError:
         # Not a subclass, which a caller's `asyncio.timeout` would not know for its own.
-        raise asyncio.CancelledError(Interrupted(stored.run.board, stored.run.number)) from None
+        raise asyncio.CancelledError(Interrupted(run.board, run.number)) from None
     finally:
         progress.stop()
-    stored.touch()
+    if runner.budget and runner.budget.ended:
+        run.notes = [f"Stopped early: {runner.budget.ended}."]
+        run.settings["asked"].pop("budget", None)  # or a resume could do nothing
+    stored.extend(run, [])
 
 
 async def conclude(declared: Declaration, stored: StoredRun, ctx: Context) -> Standings:

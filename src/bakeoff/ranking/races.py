@@ -5,10 +5,9 @@ from msgspec.structs import replace
 
 from bakeoff.ranking.grid import Grid, grid_of
 from bakeoff.ranking.sheets import on_shared_cases
-from bakeoff.records.encoding import digest
 from bakeoff.records.errors import InputError
 from bakeoff.records.numbers import counted
-from bakeoff.records.run import Run
+from bakeoff.records.run import Run, place_in_race
 from bakeoff.records.sheet import Sheet
 from bakeoff.records.standings import RaceReport, Row, Verdict
 from bakeoff.stats.race import Race
@@ -78,7 +77,7 @@ def as_a_race(sheet: Sheet, epsilon: float, seed: int) -> Sheet:
     sheet, is_paired = on_shared_cases(sheet)
     if len(sheet.entries) < 2 or not (is_paired and sheet.bounded):
         raise InputError("A race needs two or more variants on the same cases, scored from 0 to 1.")
-    cases = sorted(sheet.cases, key=lambda case: digest((seed, case)))
+    cases = sorted(sheet.cases, key=lambda case: place_in_race(seed, case))
     places = {case: place for place, case in enumerate(cases)}
     moves = np.array([places[case] for case in sheet.cases])
     shuffled = replace(sheet, cases=cases, entries=[entry.moved(moves) for entry in sheet.entries])

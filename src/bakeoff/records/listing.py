@@ -47,13 +47,17 @@ class CellListing(Shown):
 
 
 class PlannedVariant(msgspec.Struct):
-    """What a run would do for one variant."""
+    """What a run would do for one variant or judge. Tokens and costs are of what is left."""
 
     variant: str
-    cells: int
-    reused: int
-    to_run: int
-    first_prompt: list[Message] | None
+    cells: int = 0
+    reused: int = 0
+    to_run: int = 0
+    input_tokens: int | None = None
+    most_output_tokens: int | None = None
+    cost_usd_low: float | None = None
+    cost_usd_high: float | None = None
+    first_prompt: list[Message] | None = None
 
 
 class Preview(Shown):
@@ -65,3 +69,29 @@ class Preview(Shown):
     shots: int
     cells: int
     rows: list[PlannedVariant]
+    judges: list[PlannedVariant]
+    detectable_difference: float
+
+
+class Disagreement(msgspec.Struct):
+    case: str
+    label: bool
+    score: float
+    notes: str | None
+
+
+class Agreement(Shown, kw_only=True):
+    """How a scorer's passes compare with the labels of a sample. `rows` are where they differ."""
+
+    cases: int
+    unmeasured: int
+    agreement: float | None
+    agreement_low: float | None
+    agreement_high: float | None
+    kappa: float | None
+    labelled_pass: int
+    false_passes: int
+    false_fails: int
+    judge_cost_usd: float | None
+    rows: list[Disagreement]
+    notes: list[str]

@@ -4,15 +4,22 @@ from typing import Annotated, Any
 
 import msgspec
 
+from bakeoff.records.encoding import digest
 from bakeoff.records.model import Message
 
+Epsilon = Annotated[float, msgspec.Meta(ge=0, lt=1)]
 DEFAULT_EPSILON = 0.01
+
+
+def place_in_race(seed: int, case_id: str) -> str:
+    """Sorting by this shuffles the cases, the same way in every release."""
+    return digest((seed, case_id))
 
 
 class Racing(msgspec.Struct, frozen=True):
     """A race names a variant within `epsilon` of the best."""
 
-    epsilon: Annotated[float, msgspec.Meta(ge=0, lt=1)] = DEFAULT_EPSILON
+    epsilon: Epsilon = DEFAULT_EPSILON
 
 
 class RunVariant(msgspec.Struct, omit_defaults=True):

@@ -6,11 +6,21 @@ from typing import Any
 from bakeoff.records.errors import unknown
 from bakeoff.records.experiment import ExperimentStatus
 from bakeoff.records.gate import GateReport
-from bakeoff.records.listing import CellListing, Item, Listing, Preview
+from bakeoff.records.listing import Agreement, CellListing, Item, Listing, Preview
 from bakeoff.records.result import Shown
 from bakeoff.records.standings import Comparison, Standings
 from bakeoff.records.training import Leaderboard, TrainingReport
-from bakeoff.render import data, gates, html, listings, live, markdown, standings, training
+from bakeoff.render import (
+    data,
+    gates,
+    html,
+    listings,
+    live,
+    markdown,
+    spending,
+    standings,
+    training,
+)
 from bakeoff.render.blocks import Layout
 from bakeoff.render.text import printable
 
@@ -22,7 +32,8 @@ _LAYOUTS: dict[type, Callable[[Any], Layout]] = {
     Item: listings.lay_out_item,
     Listing: listings.lay_out_listing,
     CellListing: listings.lay_out_cells,
-    Preview: listings.lay_out_preview,
+    Preview: spending.lay_out_preview,
+    Agreement: spending.lay_out_agreement,
     TrainingReport: training.lay_out_report,
     Leaderboard: training.lay_out_leaderboard,
 }

@@ -5,12 +5,12 @@ from datetime import datetime
 from typing import Any
 
 from bakeoff.records.encoding import as_text
-from bakeoff.records.listing import CellListing, Item, Listing, Preview
+from bakeoff.records.listing import CellListing, Item, Listing
 from bakeoff.records.model import Message
 from bakeoff.records.numbers import NONE, counted, dollars, duration, figure
 from bakeoff.records.outcome import CellDetail, best_shot
 from bakeoff.records.times import as_datetime
-from bakeoff.render.blocks import Column, Layout, Line, Quote, Table, Tone, column
+from bakeoff.render.blocks import Column, Layout, Line, Quote, Table, Tone
 
 _EXCERPT = 600
 
@@ -47,24 +47,6 @@ def _cell(value: Any) -> str:
     return NONE if value is None else f"{value:,}" if isinstance(value, int) else as_text(value)
 
 
-def lay_out_preview(preview: Preview) -> Layout:
-    rows = preview.rows
-    yield Line(f"{preview.board} · dry run · {counted(preview.cells, 'cell')}", "title")
-    columns = [
-        Column("Variant", [row.variant for row in rows], "name"),
-        column("Cases", rows, lambda _: f"{preview.cases:,}"),
-        column("Reps", rows, lambda _: f"{preview.reps:,}"),
-        column("Reused", rows, lambda row: f"{row.reused:,}"),
-        column("To run", rows, lambda row: f"{row.to_run:,}"),
-        column("Shots at most", rows, lambda row: f"{row.to_run * preview.shots:,}"),
-    ]
-    yield Table(columns)
-    firsts = {_transcript(row.first_prompt): row.variant for row in rows[::-1] if row.first_prompt}
-    for text, variant in reversed(firsts.items()):
-        yield Quote(f"First prompt of {variant}", _excerpt(text, full=False))
-    yield Line("No call was made, and nothing was stored.", "quiet")
-
-
 def lay_out_cells(listing: CellListing) -> Layout:
     yield Line(f"{listing.title} · {counted(listing.matched, 'case')}", "title")
     for cells in listing.cases:
@@ -75,10 +57,10 @@ def lay_out_cells(listing: CellListing) -> Layout:
 
 def _case(cells: list[CellDetail], listing: CellListing) -> Iterator[Line | Quote]:
     def quote(label: str, text: str, tone: Tone = "quiet") -> Quote:
-        return Quote(label, _excerpt(text, listing.full), tone)
+        return Quote(label, excerpt(text, listing.full), tone)
 
     yield Line(f"Case {cells[0].outcome.case}", "title")
-    prompts = {cell.outcome.variant: _transcript(cell.messages or []) for cell in cells}
+    prompts = {cell.outcome.variant: transcript(cell.messages or []) for cell in cells}
     for name, value in cells[0].fields.items():
         text = as_text(value)
         # The question is about to be shown again, inside the prompt.
@@ -118,13 +100,13 @@ def _case(cells: list[CellDetail], listing: CellListing) -> Iterator[Line | Quot
             yield quote("error", outcome.error)
 
 
-def _transcript(messages: list[Message]) -> str:
+def transcript(messages: list[Message]) -> str:
     if len(messages) == 1:
         return as_text(messages[0]["content"])
     return "\n".join(f"[{m['role']}] {as_text(m['content'])}" for m in messages)
 
 
-def _excerpt(text: str, full: bool) -> str:
+def excerpt(text: str, full: bool) -> str:
     """Both ends, since an answer usually comes last."""
     if full or len(text) <= _EXCERPT + 100:
         return text

@@ -114,7 +114,7 @@ def runs_of(db: Database, board: str) -> list[StoredRun]:
     """A board's runs, the latest first."""
     rows = db.query(
         "SELECT runs.id, run FROM runs JOIN boards ON boards.id = board_id WHERE name = ?"
-        " ORDER BY number DESC",
+        " AND reset_id IS NULL ORDER BY number DESC",
         (board,),
     )
     return [StoredRun(db, run_id, msgspec.json.decode(text, type=Run)) for run_id, text in rows]

@@ -1,0 +1,137 @@
+"""What a plan could cost: ceilings for a budget, and the estimates of a dry run."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from bakeoff.backends.ceilings import tariff_of
+from bakeoff.backends.prices import cost_of
+from bakeoff.backends.providers import Endpoint
+from bakeoff.evals.cases import Case
+from bakeoff.evals.cells import Variant
+from bakeoff.records.encoding import as_text, redacted
+from bakeoff.records.errors import InputError
+from bakeoff.records.listing import PlannedVariant, Preview
+from bakeoff.records.model import Message, Reply
+from bakeoff.records.outcome import Outcome
+from bakeoff.records.run import Run
+
+if TYPE_CHECKING:
+    from bakeoff.evals.judging import Panel
+
+MaxCharge = float | Mapping[str, float] | None
+_BYTES_A_TOKEN = 4
+# Good variants of one task tend to disagree on about a quarter of its cases.
+_USUAL_VARIANCE = 0.25
+
+
+def _declared(variant: Variant, max_charge: MaxCharge) -> float | None:
+    """By the variant's name or its model's, if `max_charge` is a mapping."""
+    most: object = max_charge
+    if isinstance(max_charge, Mapping):
+        most = max_charge.get(
+            variant.name, max_charge.get(variant.model.name if variant.model else "")
+        )
+    if most is not None and not (isinstance(most, int | float) and 0 <= most < math.inf):
+        raise InputError(f"max_charge is the most that one call costs, in USD, not {most!r}.")
+    return most
+
+
+def with_ceilings(
+    variants: Sequence[Variant], endpoints: Mapping[str, Endpoint], max_charge: MaxCharge
+) -> list[Variant]:
+    """A function that declares no charge is taken to be free, unless it then reports a cost."""
+
+    def ceiling(variant: Variant) -> Callable[[list[Message]], float] | None:
+        most, endpoint = _declared(variant, max_charge), endpoints.get(variant.name)
+        if endpoint:
+            tariff = tariff_of(endpoint)
+            if most is None or not tariff.tiers:
+                return tariff.ceiling
+            return lambda messages: tariff.most_cost(messages) or most
+        if most is None and variant.prompt is not None:
+            raise InputError(
+                f"A budget needs the most that a call to {variant.name} can cost, and bakeoff does "
+                "not make those calls. Give the eval a `max_charge`, in USD a call."
+            )
+        return None if most is None else lambda _: most
+
+    return [replace(variant, ceiling=ceiling(variant)) for variant in variants]
+
+
+def preview(
+    run: Run,
+    variants: Sequence[Variant],
+    endpoints: Mapping[str, Endpoint],
+    panel: "Panel | None",
+    cases: Sequence[Case],
+    reused: Sequence[Outcome],
+    max_charge: MaxCharge,
+) -> Preview:
+    from bakeoff.stats.intervals import detectable_gap
+
+    done = Counter((outcome.variant, outcome.case) for outcome in reused)
+    rows = []
+    judged: dict[str, tuple[Variant, list[tuple[list[Message], int, int]]]] = {}
+    for variant in variants:
+        counts = [run.reps - done[variant.name, case.id] for case in cases]
+        calls = [
+            (variant.messages(case), n, n * run.shots)
+            for case, n in zip(cases, counts, strict=True)
+        ]
+        row = _estimate(variant, endpoints, calls, max_charge)
+        row.cells, row.reused = run.cases * run.reps, run.cases * run.reps - row.to_run
+        row.first_prompt = redacted(calls[0][0]) or None
+        rows.append(row)
+        for case, (_, least, most) in zip(cases, calls, strict=True):
+            for judge, messages in (
+                panel.questions(panel.long_output(variant), case) if panel else ()
+            ):
+                judged.setdefault(judge.name, (judge, []))[1].append((messages, least, most))
+    judges = [
+        _estimate(judge, panel.endpoints, calls, max_charge)
+        for judge, calls in judged.values()
+        if panel
+    ]
+    gap = min(detectable_gap(run.cases, _USUAL_VARIANCE), 1)
+    return Preview(run.board, run.cases, run.reps, run.shots, run.cells, rows, judges, gap)
+
+
+def _estimate(
+    variant: Variant,
+    endpoints: Mapping[str, Endpoint],
+    calls: list[tuple[list[Message], int, int]],
+    max_charge: MaxCharge,
+) -> PlannedVariant:
+    """`calls` are each prompt, with the fewest and the most times that it is sent. The low cost is
+    for replies of one token; the high one is what a budget would reserve."""
+    row = PlannedVariant(variant.name, to_run=sum(least for _, least, _ in calls))
+    most_calls, declared = sum(most for _, _, most in calls), _declared(variant, max_charge)
+    row.cost_usd_high = None if declared is None else declared * most_calls
+    if variant.prompt is None:
+        return row
+    tokens = [_likely_tokens(messages) for messages, _, _ in calls]
+    row.input_tokens = sum(
+        count * least for count, (_, least, _) in zip(tokens, calls, strict=True)
+    )
+    if variant.name not in endpoints:
+        return row
+    tariff = tariff_of(endpoints[variant.name])
+    row.most_output_tokens = tariff.most_output and tariff.most_output * most_calls
+    if tariff.tiers:
+        row.cost_usd_low = sum(
+            (cost_of(Reply("", count, 1), tariff.tiers) or 0) * least
+            for count, (_, least, _) in zip(tokens, calls, strict=True)
+        )
+        ceilings = [(tariff.most_cost(messages), most) for messages, _, most in calls]
+        if all(cost is not None for cost, _ in ceilings):
+            row.cost_usd_high = sum((cost or 0) * most for cost, most in ceilings)
+    return row
+
+
+def _likely_tokens(messages: list[Message]) -> int:
+    size = sum(len(as_text(message["content"]).encode(errors="replace")) for message in messages)
+    return -(-size // _BYTES_A_TOKEN) + 4 * len(messages)

@@ -1,0 +1,83 @@
+"""A race as a source of cells for the runner."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+
+from bakeoff.evals.cases import Case
+from bakeoff.evals.cells import Cell, Variant
+from bakeoff.records.outcome import Outcome
+from bakeoff.stats.race import Race
+
+
+class RacingCells:
+    """Yields the cells that the race wants, and an event to wait on when it wants none just now.
+
+    An idle worker may run up to one step ahead, but results count only in the order of `cases`, so
+    the result does not depend on timing. `missing` drops the cells that a resumed run already has.
+    """
+
+    def __init__(
+        self,
+        variants: Sequence[Variant],
+        cases: Sequence[Case],
+        reps: int,
+        epsilon: float,
+        missing: Callable[[Iterable[Cell]], Iterable[Cell]],
+    ) -> None:
+        self._variants, self._cases, self._reps, self._missing = variants, cases, reps, missing
+        self._rows = {variant.name: row for row, variant in enumerate(variants)}
+        self._places = {case.id: place for place, case in enumerate(cases)}
+        self._worst, self._best = np.zeros((2, len(variants), len(cases)))
+        self._race = Race(self._worst, self._best, epsilon)
+        # One more entry than cases, which is never finished, so that scanning stops there.
+        self._unfinished = [[reps] * (len(cases) + 1) for _ in variants]
+        self._finished = [0] * len(variants)
+        self._issued = [0] * len(variants)
+        self._moved = asyncio.Event()
+
+    def still_in(self) -> list[str]:
+        race = self._race
+        return [self._variants[row].name for row in (race.leader, *race.open)]
+
+    def hear(self, outcomes: Iterable[Outcome]) -> None:
+        race, finished, reps = self._race, self._finished, self._reps
+        for outcome in outcomes:
+            row, place = self._rows[outcome.variant], self._places[outcome.case]
+            if outcome.score:
+                self._worst[row, place] += outcome.score / reps
+                self._best[row, place] += outcome.score / reps
+            elif outcome.score is None:
+                self._best[row, place] += 1 / reps
+            unfinished = self._unfinished[row]
+            unfinished[place] -= 1
+            while not unfinished[finished[row]]:
+                finished[row] += 1
+        while race.wanted and all(finished[v] >= stop for v, stop in reversed(race.wanted.items())):
+            race.advance()
+            self._moved.set()
+
+    def __iter__(self) -> Iterator[Cell | asyncio.Event]:
+        race, issued = self._race, self._issued
+        while wanted := race.wanted:
+            ahead = {v: min(stop + race.step_at(stop), race.cases) for v, stop in wanted.items()}
+            for place in range(min(issued[v] for v in wanted), max(ahead.values())):
+                if race.wanted is not wanted:
+                    break
+                rows = [v for v, stop in ahead.items() if issued[v] == place < stop]
+                case = self._cases[place]
+                cells = [Cell(self._variants[v], case, r) for r in range(self._reps) for v in rows]
+                for row in rows:
+                    issued[row] += 1
+                yield from self._missing(cells)
+            while race.wanted is wanted:
+                self._moved.clear()
+                yield self._moved
+
+    def left_over(self, outcomes: Iterable[Outcome]) -> Iterator[Cell]:
+        """The cells of these outcomes that the race never came to."""
+        for outcome in outcomes:
+            row, place = self._rows[outcome.variant], self._places[outcome.case]
+            if place >= self._issued[row]:
+                yield Cell(self._variants[row], self._cases[place], outcome.rep)
