@@ -7,7 +7,17 @@ import sys
 
 from benchmarks.peers import install
 
-SUITES = ["evals", "reading", "live", "races", "inspect_logs", "training", "tables", "sandbox"]
+SUITES = [
+    "evals",
+    "reading",
+    "live",
+    "races",
+    "inspect_logs",
+    "training",
+    "tables",
+    "sandbox",
+    "page",
+]
 _INSIDE = "BENCH_ON_LOOPBACK"
 
 suites = sys.argv[1:] or SUITES

@@ -1,0 +1,125 @@
+"""The page: each view of 1,000,000 outcomes, beside the same view of 1,000"""
+
+import random
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+
+from bakeoff.records.outcome import Call, Outcome, Result
+from bakeoff.records.run import Run, RunCase, RunVariant
+from bakeoff.store.database import Database
+from bakeoff.store.runs import StoredRun
+from benchmarks.live import Subject
+from benchmarks.measuring import BAKEOFF, head, row
+
+_SIZES, _TARGET = (1_000, 1_000_000), 10
+_CONNECTIONS, _VISITS, _ROUNDS = 32, 64, 3
+_VARIANTS = [f"variant-{number}" for number in range(10)]
+# In %d goes a number that changes with each visit, so that no page or case is simply repeated.
+_VIEWS = {
+    "Eval: standings": "/boards/eval",
+    "Eval: grid": "/boards/eval/cases?page=%d",
+    "Eval: disagreements": "/boards/eval/cases?only=disagreements&a=variant-8&b=variant-9&page=%d",
+    "Eval: one case": "/boards/eval/case?id=case-%d",
+    "Eval: compare": "/boards/eval/compare",
+    "Eval: runs": "/boards/eval/runs",
+    "Live: standings": "/boards/bench",
+    "Live: experiment": "/boards/bench/experiment",
+    "Live: compare": "/boards/bench/compare",
+    "Live: roles": "/boards/bench/roles",
+    "Boards": "/",
+}
+chance = random.Random(0)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        stores = [_filled(Path(name, str(size)), size) for size in _SIZES]
+        with _serving(stores[0]) as small, _serving(stores[1]) as large:
+            print("First visits, in this order, to a server that has just started:\n")
+            _head()
+            for title, path in _VIEWS.items():
+                _row(title, _visit(small, path, 1), _visit(large, path, 1))
+            for connections in (1, _CONNECTIONS):
+                print(f"\nLater visits, {connections} at a time (medians):\n")
+                _head()
+                for title, path in _VIEWS.items():
+                    rounds = [
+                        [_median(each, path, connections) for each in (small, large)]
+                        for _ in range(_ROUNDS)
+                    ]
+                    _row(title, *map(statistics.median, zip(*rounds, strict=True)))
+
+
+def _head() -> None:
+    head("View", *(f"{size:,} outcomes" for size in _SIZES), "Growth", f"Within {_TARGET}×")
+
+
+def _row(title: str, few: float, many: float) -> None:
+    times = (f"{seconds * 1e3:,.1f} ms" for seconds in (few, many))
+    row(title, *times, f"{many / few:,.1f}×", "yes" if many / few <= _TARGET else "NO")
+
+
+def _filled(folder: Path, outcomes: int) -> Path:
+    """A store with a live board and an eval's run, each of this many outcomes."""
+    subject = Subject(folder)
+    subject.board.role("backend").register_starters()
+    subject.fill(outcomes)
+    with Database(subject.store) as db:
+        _add_run(db, "warm", 4)
+        _add_run(db, "eval", outcomes // len(_VARIANTS))
+    return subject.store
+
+
+def _add_run(db: Database, board: str, count: int) -> None:
+    def result(case: str, place: int) -> Result:
+        score, cost = float(chance.random() < 0.4 + 0.04 * place), 0.001 * (place + 1)
+        outcome = Outcome(_VARIANTS[place], case, "ok", score, 0, 840, 1200, 300, cost_usd=cost)
+        return outcome, [Call(output=f"An answer to {case}.", score=score)]
+
+    cases = [
+        RunCase(f"case-{n}", "", f'{{"question": "Question {n}", "topic": {n % 4}}}', "{}")
+        for n in range(count)
+    ]
+    variants = [RunVariant(name, {}) for name in _VARIANTS]
+    settings: dict[str, object] = {"asked": {}, "runner": {}, "flags": {}}
+    run = Run(board, "2027-01-01T00:00:00+00:00", 0, 1, 1, 0.999, count, variants, "", settings)
+    results = (result(case.id, place) for case in cases for place in range(len(_VARIANTS)))
+    StoredRun.create(db, run, cases).save(results)
+
+
+@contextmanager
+def _serving(store: Path) -> Iterator[str]:
+    command = [str(BAKEOFF), "serve", "--port", "0", "--store", str(store)]
+    with subprocess.Popen(command, cwd=store.parent, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            host = server.stdout.readline().strip().removeprefix("http://")
+            # Compiling templates takes as long for either store, and would flatter the ratio.
+            for path in _VIEWS.values():
+                if "/eval" in path:
+                    _visit(host, path.replace("/eval", "/warm"), 1)
+            yield host
+        finally:
+            server.kill()
+
+
+def _visit(host: str, path: str, number: int) -> float:
+    start = time.perf_counter()
+    with closing(HTTPConnection(host)) as connection:
+        connection.request("GET", path.replace("%d", str(number)))
+        response = connection.getresponse()
+        assert response.read() and response.status == 200, path
+    return time.perf_counter() - start
+
+
+def _median(host: str, path: str, connections: int) -> float:
+    numbers = range(1, 1 + (_VISITS if connections > 1 else _VISITS // 4))
+    with ThreadPoolExecutor(connections) as pool:
+        return statistics.median(pool.map(lambda number: _visit(host, path, number), numbers))
