@@ -74,7 +74,10 @@ def lay_out_leaderboard(board: Leaderboard) -> Layout:
         columns += informative([Column("", whiskers([(a, b, c) for a, b, c in ends]), "picture")])
         yield Table(columns, keys=2, charts=curves(pool, measure, board.metric))
     if measure != "return":
-        yield [Quote(v.env or "Verdict", v.text) for v in board.verdicts]
+        yield [
+            verdict_line(each)._replace(text=" · ".join(filter(None, [each.env, each.text])))
+            for each in board.verdicts
+        ]
     if board.verdict and board.overall:
         yield [
             Line(

@@ -39,7 +39,7 @@ def bootstrap(
     batches = []
     for done in range(0, resamples, batch):
         count = min(batch, resamples - done)
-        tables = {size: _shares(rng, size, count + len(scores)) for size in sizes}
+        tables = {size: _table(rng, size, count, len(scores)) for size in sizes}
         shares = [tables[len(each)][:, at : at + count] for at, each in enumerate(scores)]
         batches.append(_weighted(scores, shares, goal))
     return np.hstack(batches)
@@ -52,6 +52,17 @@ def probability_of_improvement(a: Sequence[Sequence[float]], b: Sequence[Sequenc
         beaten = np.searchsorted(theirs, ours, "left") + np.searchsorted(theirs, ours, "right")
         chances.append(beaten.mean() / (2 * len(theirs)))
     return float(np.mean(chances))
+
+
+def _table(rng: np.random.Generator, seeds: int, resamples: int, envs: int) -> Floats:
+    """Shares for at least `resamples + envs` columns, any `envs` in a row being independent.
+
+    Among many seeds, dealing the same shares out in a new order is as good as a new draw.
+    """
+    deals = max(min(seeds // 16, resamples // envs, 8), 1)
+    drawn = _shares(rng, seeds, (resamples + envs) // deals + 1)
+    orders = rng.permuted(np.tile(np.arange(seeds)[:, None], deals), axis=0)
+    return np.reshape(drawn[orders], (seeds, -1))
 
 
 def _shares(rng: np.random.Generator, seeds: int, resamples: int) -> Floats:

@@ -2,6 +2,8 @@
 
 import re
 
+from bakeoff.readers.training.finding import METADATA
+from bakeoff.readers.training.metadata import RETURN
 from bakeoff.readers.training.reading import Reading
 from bakeoff.records.fields import fold
 from bakeoff.records.training import Curve, Reference, TrainingRun
@@ -17,7 +19,7 @@ def normalize(reading: Reading) -> float | None:
     envs = {run.env for run in reading.runs}
     table = {fold(env): reference for env, reference in reading.references.items()}
     given = {env: table.get(fold(env)) or table.get(_game(env)) for env in envs if env}
-    declared = _from_manifest(reading, envs)
+    declared = _from_manifest(reading, envs) if reading.options.metric in (None, RETURN) else {}
     scales = set()
     for run in reading.runs:
         own = (run.reference or declared.get(run.env)) if run.latest_normalized is None else None
@@ -68,7 +70,7 @@ def _apply(run: TrainingRun, reference: Reference) -> None:
 def _scale(run: TrainingRun, reading: Reading) -> float:
     if run.reference:
         return run.reference.scale
-    if run.source != "metadata.json":
+    if run.source != METADATA:
         return 1
     return reading.manifest.reference.scale if reading.manifest.reference else 100
 

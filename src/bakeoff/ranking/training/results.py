@@ -7,6 +7,7 @@ from bakeoff.ranking.training.baseline import against_baseline
 from bakeoff.ranking.training.drift import drift_from
 from bakeoff.ranking.training.groups import grouped
 from bakeoff.ranking.training.normalizing import normalize
+from bakeoff.ranking.training.notes import notes_of, remark_on_groups, remark_on_spelling
 from bakeoff.ranking.training.overall import across_environments
 from bakeoff.ranking.training.ranks import criterion_named, ordered, set_ranks, sort_fields
 from bakeoff.ranking.training.verdicts import env_verdict
@@ -23,8 +24,6 @@ from bakeoff.records.training import (
 )
 from bakeoff.records.validation import selected
 
-_EXAMPLES = 3
-
 
 def report_on(reading: Reading) -> TrainingReport:
     options = reading.options
@@ -33,7 +32,7 @@ def report_on(reading: Reading) -> TrainingReport:
     return TrainingReport(
         ordered(reading.runs, of_runs, options.descending)[: options.top_k],
         ordered(groups, of_groups, options.descending)[: options.top_k],
-        notes=_notes(reading),
+        notes=notes_of(reading),
         **shared,
     )
 
@@ -61,7 +60,7 @@ def leaderboard_of(reading: Reading, options: LeaderboardOptions) -> Leaderboard
         if shown[group.pool(measure)] <= (options.top_k or len(groups)):
             entries.append(group)
     verdict = verdict or (verdicts[0] if len(verdicts) == 1 else None)
-    notes = _notes(reading)
+    notes = notes_of(reading)
     return Leaderboard(rank_by, measure, entries, verdict, verdicts, overall, notes=notes, **shared)
 
 
@@ -86,7 +85,8 @@ def _analysed(
     for each in MEASURES:
         for by in ("best", "latest"):
             set_ranks(groups, f"{by}_{each}_rank", by, each, options.lower_is_better)
-    _remark_on(groups, reading)
+    remark_on_groups(groups, reading)
+    remark_on_spelling(every, reading)
     shared = {
         "metric": options.metric or "return",
         "lower_is_better": options.lower_is_better,
@@ -117,38 +117,3 @@ def _filter(reading: Reading) -> None:
     gone = before - {run.run_id for run in reading.runs}
     for subjects in reading.remarks.values():
         subjects[:] = [subject for subject in subjects if subject not in gone]
-
-
-def _remark_on(groups: list[TrainingGroup], reading: Reading) -> None:
-    files = {run.run_id.partition("#")[0] for run in reading.runs}
-    for group in groups:
-        runs = group.members
-        for run in runs:
-            if not run.is_measured:
-                reading.remark("Not evaluated, so counted as no seed", run.run_id)
-            elif run.latest_return is None:
-                reading.remark("Only normalised scores are recorded", run.run_id)
-            if run.state not in (None, "finished"):
-                reading.remark(f"Marked {run.state}", run.name or run.run_id)
-        if len(groups) > 1 and runs[0].seed is None:
-            reading.remark("No seed is recorded, so each stands alone (see --pattern)", group.group)
-        if group.env is None and len(files) > 1:
-            text = "No environment is recorded, so these are ranked as if in one (see --pattern)"
-            reading.remark(text, group.group)
-        if group.preset == "multiple":
-            reading.remark("Several presets are pooled (see --group-by preset)", group.group)
-        if group.seed_count < sum(run.is_measured for run in runs):
-            reading.remark("A seed is repeated, and counts once", group.group)
-        ends = [run.latest_step for run in runs if run.latest_step]
-        if ends and min(ends) < 0.9 * max(ends):
-            reading.remark("Latest mixes runs that stopped at different steps", group.group)
-
-
-def _notes(reading: Reading) -> list[str]:
-    notes = []
-    for text, repeated in reading.remarks.items():
-        if subjects := list(dict.fromkeys(repeated)):
-            shown = subjects[: 1 if len(subjects[0]) > 24 else _EXAMPLES]
-            more = f" and {len(subjects) - len(shown):,} more" if subjects != shown else ""
-            notes.append(f"{text}: {', '.join(shown)}{more}.")
-    return notes

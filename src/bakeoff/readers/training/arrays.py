@@ -12,6 +12,7 @@ from numpy.lib import format as npy
 
 from bakeoff.readers.files import MAX_BYTES, read_bytes, too_large
 from bakeoff.readers.training.columns import Absent
+from bakeoff.readers.training.finding import EVALUATIONS
 from bakeoff.readers.training.reading import LARGEST, Reading
 from bakeoff.records.errors import InputError
 from bakeoff.records.training import TrainingRun
@@ -25,6 +26,8 @@ def read_evaluations(run: TrainingRun, path: Path, reading: Reading) -> None:
     try:
         with zipfile.ZipFile(io.BytesIO(read_bytes(path))) as archive:
             members = {each.filename.removesuffix(".npy"): each for each in archive.infolist()}
+            if path.name == EVALUATIONS and not {"timesteps", "results"} <= members.keys():
+                raise InputError(f"{path}: lacks timesteps or results. Copy it again.")
             if not {"timesteps", metric} <= members.keys():
                 raise Absent(path, reading.options.metric, members.keys() - {"timesteps"})
             wanted = members["timesteps"], members[metric]
@@ -39,7 +42,7 @@ def read_evaluations(run: TrainingRun, path: Path, reading: Reading) -> None:
         raise InputError(f"{path}: has {steps.size:,} timesteps but {metric} of {results.shape}.")
     if not (abs(steps) < LARGEST).all() or (np.diff(steps) < 0).any():
         raise InputError(f"{path}: its timesteps are out of order.")
-    run.source, run.metric = "evaluations.npz", metric
+    run.source, run.metric = EVALUATIONS, metric
     with np.errstate(all="ignore"):
         means = results.mean(axis=tuple(range(1, results.ndim)))
     reading.set_curve(run, list(map(int, steps)), means.tolist(), path)

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from bakeoff.readers.training import metadata
 from bakeoff.readers.training.columns import Absent
 from bakeoff.readers.training.finding import EVALUATIONS, EVENTS, METADATA, MONITOR, Place
-from bakeoff.readers.training.monitor import monitored_env, read_monitors
 from bakeoff.readers.training.reading import Reading
 from bakeoff.records.errors import InputError
 from bakeoff.records.training import TrainingRun
@@ -23,6 +22,8 @@ def read_folder(run: TrainingRun, place: Place, reading: Reading) -> TrainingRun
         recorded = metadata.read_metadata(files[METADATA][0])
         metadata.identify(run, recorded, files[METADATA][0], reading)
     if MONITOR in files and not run.env:
+        from bakeoff.readers.training.monitor import monitored_env
+
         # If the monitor files are what is read, their faults are reported then.
         with suppress(InputError):
             run.env = monitored_env(Path(files[MONITOR][0]))
@@ -61,4 +62,6 @@ def _read(run: TrainingRun, source: str, paths: list[Path], reading: Reading) ->
 
         read_events(run, paths, reading)
     else:
+        from bakeoff.readers.training.monitor import read_monitors
+
         read_monitors(run, paths, reading)

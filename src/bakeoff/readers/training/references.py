@@ -6,7 +6,6 @@ from typing import Any
 
 import msgspec
 
-from bakeoff.readers.rows import read_rows
 from bakeoff.readers.training.columns import IDENTITY, find
 from bakeoff.readers.training.metadata import Normalization, checked, converted
 from bakeoff.readers.training.scores import is_scores, read_document, scores_of
@@ -56,6 +55,8 @@ def read_references(source: Any) -> dict[str, Reference]:
 
 
 def _from_table(path: Path) -> dict[str, Reference]:
+    from bakeoff.readers.rows import read_rows
+
     rows = dict(read_rows(path))
     env, *ends = (find(known, next(iter(rows.values()), ())) or "" for known in _COLUMNS)
     if not (env and all(ends)):

@@ -7,17 +7,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from bakeoff.readers.items import items_of
-from bakeoff.readers.rows import read_rows
 from bakeoff.readers.training.columns import Absent
 from bakeoff.readers.training.finding import Place, places_in
 from bakeoff.readers.training.folders import read_folder
-from bakeoff.readers.training.monitor import monitored_env, read_monitors
 from bakeoff.readers.training.pattern import Pattern, compiled, without_suffix
 from bakeoff.readers.training.reading import Reading
 from bakeoff.readers.training.references import REFERENCE_FILES, read_manifest, read_references
-from bakeoff.readers.training.scores import is_scores, read_document, read_scores
-from bakeoff.readers.training.tables import read_table
 from bakeoff.records.errors import InputError, unknown
 from bakeoff.records.training import Manifest, ReportOptions, TrainingRun
 
@@ -92,7 +87,7 @@ def _without_references(
         if not place.files and Path(place.path).name.lower() in REFERENCE_FILES:
             folders.setdefault(Path(place.path).parent, []).append(place.path)
     pairs = {folder: files for folder, files in folders.items() if len(files) == 2}
-    if pairs and not reading.options.reference:
+    if pairs and not (reading.options.reference or reading.options.metric):
         found = [read_references(folder) for folder in pairs]
         if any(each != found[0] for each in found):
             raise InputError("Several folders hold reference scores. Choose one with --reference.")
@@ -104,15 +99,18 @@ def _without_references(
 
 def _read_place(run: TrainingRun, place: Place, reading: Reading, pattern: Pattern | None) -> None:
     found = read_folder(run, place, reading) if place.files else None
-    if found and found.is_measured:
+    if found and (found.is_measured or not place.others):
         reading.runs.append(found)
         return
+    # Only now, since folders of metadata need none of the table readers.
+    from bakeoff.readers.training.files import read_file
+
     before = len(reading.runs), len(reading.unreadable)
     for file in place.others:
         run_id = run.run_id + file[len(place.path) :].replace(os.sep, "/")
         base = replace(run, run_id=run_id, name=without_suffix(run_id))
         try:
-            _read_file(base, Path(file), reading, pattern)
+            read_file(base, Path(file), reading, pattern)
         except Absent as absent:
             reading.offered.update(dict.fromkeys(absent.names))
             if not found:
@@ -124,29 +122,6 @@ def _read_place(run: TrainingRun, place: Place, reading: Reading, pattern: Patte
             reading.runs.append(found)
         else:
             reading.remark(_SKIPPED, run.run_id)
-
-
-def _read_file(run: TrainingRun, path: Path, reading: Reading, pattern: Pattern | None) -> None:
-    name = path.name.lower().removesuffix(".gz")
-    if name.endswith((".npy", ".npz")):
-        from bakeoff.readers.training.arrays import read_curve, read_evaluations
-
-        (read_curve if name.endswith(".npy") else read_evaluations)(run, path, reading)
-        reading.runs.append(run)
-    elif name.endswith(".monitor.csv"):
-        run.env = run.env or monitored_env(path)
-        read_monitors(run, [path], reading)
-        reading.runs.append(run)
-    elif not name.endswith(".json"):
-        read_table(run, read_rows(path), str(path), reading, pattern)
-    elif is_scores(document := read_document(path)):
-        read_scores(run, document, path, reading)
-    else:
-        try:
-            rows = list(items_of(document, path))
-        except InputError:
-            raise Absent(path, reading.options.metric) from None
-        read_table(run, rows, str(path), reading, pattern)
 
 
 def _check_matches(pattern: Pattern, reading: Reading) -> None:

@@ -1,5 +1,6 @@
 """Any table of runs: a row for each evaluation, episode or whole run."""
 
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -44,6 +45,7 @@ def read_table(
     metric = returns or (None if reading.options.metric else find(NORMALIZED, names))
     if metric is None:
         raise Absent(where, reading.options.metric, _numeric(rows, names))
+    is_normalized = find(NORMALIZED, [metric]) is not None
     identity = {part: name for part, known in IDENTITY.items() if (name := find(known, names))}
     step, episode = find(STEPS, names), find(["episode"], names)
     if is_summary := wandb.is_runs_table(names):
@@ -61,6 +63,8 @@ def read_table(
     if "env" in identity and not identity.keys() & {"algo", "name", "preset"}:
         file.algo = file.algo or file.name
     for (place, row), at, value in zip(rows, steps, values, strict=True):
+        if value is None and at is None:
+            continue
         parts = _parts(row, identity)
         if value is not None and not is_summary:
             _check_filled(parts, identity, axis if at is None else None, f"{where}, {place}")
@@ -83,7 +87,7 @@ def read_table(
         except InputError as error:
             reading.refuse(run, error)
             continue
-        reading.runs.append(run if returns else _as_normalized(run))
+        reading.runs.append(_as_normalized(run) if is_normalized else run)
 
 
 def _measure(
@@ -129,7 +133,7 @@ def _parts(row: Fields, identity: dict[str, str]) -> dict[str, Any]:
     parts: dict[str, Any] = {}
     for part, column in identity.items():
         cell = row.get(column)
-        text = "" if cell is None else str(cell).strip()
+        text = "" if cell is None else unicodedata.normalize("NFC", str(cell).strip())
         parts[part] = (
             (None if is_empty(cell) else seed_from(cell)) if part == "seed" else text or None
         )
