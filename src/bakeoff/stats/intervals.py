@@ -99,9 +99,11 @@ def differences(left: Floats, right: Floats, bounded: bool = True) -> Sample:
     """At [i, j], row i of `left` minus row j of `right`, on the cases that both have."""
     floor = -1 if bounded else None
     if not (np.isnan(left).any() or np.isnan(right).any()):
-        x, y = scores(left), scores(right)
-        squares = x.squares[:, None] + y.squares - 2 * left @ right.T
-        return Sample(x.n[:, None] + 0 * y.n, x.total[:, None] - y.total, squares, floor)
+        # No matrix is copied here: one may hold millions of scores.
+        x, y = (np.einsum("ij,ij->i", each, each) for each in (left, right))
+        squares = x[:, None] + y - 2 * (left @ right.T)
+        totals = left.sum(1)[:, None] - right.sum(1)
+        return Sample(np.full_like(totals, left.shape[1]), totals, squares, floor)
     (a, has_a), (b, has_b) = _split(left), _split(right)
     squares = a**2 @ has_b.T + has_a @ (b**2).T - 2 * a @ b.T
     return Sample(has_a @ has_b.T, a @ has_b.T - has_a @ b.T, squares, floor)
