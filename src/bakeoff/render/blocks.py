@@ -44,12 +44,14 @@ class Column(NamedTuple):
 
 class Table(NamedTuple):
     """A table that is too wide is split, and each part repeats the first `keys` columns. Its
-    `charts` show the same figures, in the formats that can draw them."""
+    `charts` show the same figures, in the formats that can draw them; there, a table with
+    no chart goes under its `title`."""
 
     columns: list[Column]
     keys: int = 1
     highlight: int | None = None
     charts: Sequence[Chart] = ()
+    title: str = ""
 
 
 Block: TypeAlias = Line | Quote | Table

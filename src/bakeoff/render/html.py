@@ -47,6 +47,7 @@ def templates(*packages: str) -> "Environment":
     )
     for kind in (Line, Quote, Table, Whisker):
         environment.tests[kind.__name__] = lambda value, kind=kind: isinstance(value, kind)
+    environment.tests["brief"] = _is_brief
     environment.filters |= {
         "svg": lambda chart, width: Markup(inline(chart, width)),
         "cards": _cards,
@@ -72,6 +73,11 @@ def _cards(group: Sequence[Line | Quote]) -> list[Line | list[list[Quote]]]:
         else:
             row.append([block])
     return rows
+
+
+def _is_brief(card: Sequence[Quote]) -> bool:
+    """Such as a case's tag, which needs no column of its own."""
+    return card[0].tone == "quiet" and len(card[0].text) <= 40 and "\n" not in card[0].text
 
 
 def _diff_lines(text: str) -> list[tuple[str, str]]:

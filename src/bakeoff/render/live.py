@@ -23,6 +23,8 @@ from bakeoff.render.parts import verdict_line, whiskers
 if TYPE_CHECKING:
     from bakeoff.ranking.trails import Trails
 
+USAGE = "Latency and usage"
+
 
 def lay_out_live(standings: Standings) -> Layout:
     rows = standings.rows
@@ -39,7 +41,7 @@ def lay_out_live(standings: Standings) -> Layout:
         else:
             yield Table([ranks, names, *quality(rows)], keys=2, charts=charts)
             if columns := usage(rows):
-                yield Table([names, *columns])
+                yield Table([names, *columns], title=USAGE)
     notes = [Line(note, "quiet") for note in standings.notes]
     if any(row.provisional for row in rows):
         notes.append(Line("* Provisional: fewer than 10 outcomes.", "quiet"))

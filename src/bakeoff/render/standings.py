@@ -41,7 +41,7 @@ def lay_out_standings(standings: Standings) -> Layout:
     if dimensions := _dimensions(rows):
         yield Table([names, *dimensions], charts=charts.dimensions(rows))
     if usage := _usage(rows):
-        yield Table([names, *usage], charts=charts.cost(rows, scale))
+        yield Table([names, *usage], charts=charts.cost(rows, scale), title=live.USAGE)
     if standings.by:
         yield breakdown(standings.by, standings.breakdown, scale)
     yield [Line(note, "quiet") for note in (*standings.notes, *_legend(standings))]

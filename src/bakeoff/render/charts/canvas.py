@@ -52,13 +52,14 @@ class Canvas:
 
     def text(
         self, x: float, y: float, text: str, ink: str = "muted", anchor: str = "start",
-        hint: str = "", bold: bool = False,
+        hint: str = "", bold: bool = False, halo: bool = False,
     ) -> None:  # fmt: skip
-        """`y` is the middle of the line."""
+        """`y` is the middle of the line. A `halo` keeps it legible over other marks."""
         weight = ' font-weight="600"' * bold
+        edge = f";stroke:{self._paint('card')};stroke-width:4;paint-order:stroke" * halo
         self._parts.append(
             f'<text x="{x:.1f}" y="{y + 4.3:.1f}" text-anchor="{anchor}"{weight} '
-            f'style="fill:{self._paint(ink)}">{_safe(text)}{_hint(hint)}</text>'
+            f'style="fill:{self._paint(ink)}{edge}">{_safe(text)}{_hint(hint)}</text>'
         )
 
     def line(

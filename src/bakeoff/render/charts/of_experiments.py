@@ -44,13 +44,16 @@ def over_time(status: ExperimentStatus, trails: Trails) -> list[Chart]:
     if not inks:
         return []
 
-    def curves(value: Callable[[Moment], float], dashed: bool = False) -> list[Series]:
-        return [
-            Series(
-                [m.observations for m in trails[n]], [*map(value, trails[n])], ink, dashed=dashed
-            )
-            for n, ink in inks.items()
-        ]
+    def curves(
+        value: Callable[[Moment], float], dashed: bool = False, skip: float = 0
+    ) -> list[Series]:
+        series = []
+        for name, ink in inks.items():
+            start = skip * trails[name][-1].observations
+            kept = [moment for moment in trails[name] if moment.observations >= start]
+            x = [moment.observations for moment in kept]
+            series.append(Series(x, [*map(value, kept)], ink, dashed=dashed))
+        return series
 
     def ends(value: Callable[[Moment], float], text: Callable[[Moment], str]) -> list[Point]:
         lasts = ((name, trails[name][-1]) for name in inks)
@@ -63,10 +66,10 @@ def over_time(status: ExperimentStatus, trails: Trails) -> list[Chart]:
     keys, bar = [Key(name, ink) for name, ink in inks.items()], status.terms.threshold
     lift = Plot(
         "Lift",
-        f"The estimated lead over {status.control}. Early estimates swing widely.",
+        f"The estimated lead over {status.control}, once past its first wide swings.",
         x,
         Axis("Points", lambda lift: f"{lift * 100:+.6g}" if lift else "0", includes=(0,)),
-        curves(lambda m: m.lift),
+        curves(lambda m: m.lift, skip=0.05),
         ends(lambda m: m.lift, lambda m: f"{points(m.lift)} points"),
         [Threshold(bar, f"Worth switching: {bar * 100:+g}", "good")],
         keys,
@@ -74,7 +77,8 @@ def over_time(status: ExperimentStatus, trails: Trails) -> list[Chart]:
     promote, keep = status.evidence_needed, status.evidence_against_needed
     evidence = Plot(
         "Evidence",
-        "To promote, the solid line must reach its threshold; to keep the control, the dashed one.",
+        "Promotion needs the evidence for to reach its line, and enough lift. The evidence "
+        "against ends the test at its own.",
         x,
         Axis("Evidence (log scale)", includes=(0.5, promote * 2), log=True),
         [*curves(lambda m: shown(m.evidence)), *curves(lambda m: shown(m.against), dashed=True)],

@@ -19,7 +19,7 @@ from bakeoff.render.charts.shapes import (
 )
 
 MOST_ROWS = 20
-_MOST_GROUPS, _MOST_IN_A_GROUP = 12, 5
+_MOST_GROUPS, _MOST_IN_A_GROUP = 12, 6
 _INTERVALS = "Dots are mean scores; lines are 95% intervals."
 
 
@@ -76,7 +76,7 @@ def cost(rows: Sequence[Row], scale: Scale) -> list[Chart]:
         dashed=True,
     )
     costs = [point.x for point in points]
-    is_wide = 0 < min(costs) < max(costs) / 100
+    is_wide = 0 < min(costs) < max(costs) / 30
     x = Axis(
         "Cost a cell" + " (log scale)" * is_wide,
         lambda usd: f"${usd:,.10f}".rstrip("0").rstrip("."),
@@ -106,7 +106,7 @@ def breakdown(field: str, slices: Sequence[Slice], scale: Scale) -> list[Chart]:
     groups = list(split(slices, lambda each: each.value).values())
     marks = [
         _mark(each, scale, ink)._replace(
-            group=f"{each.value} · {counted(max(s.cases for s in group), 'case')}"
+            group=f"{field}: {each.value} · {counted(max(s.cases for s in group), 'case')}"
         )
         for group in groups[:_MOST_GROUPS]
         for each, ink in zip(group[:_MOST_IN_A_GROUP], SERIES, strict=False)

@@ -14,7 +14,9 @@ def curves(pool: Sequence[TrainingGroup], measure: Measure, metric: str) -> list
     if measure != "return" or not bands:
         return []
     series, points, keys = [], [], []
-    for (group, band), ink in zip(bands, SERIES, strict=False):
+    # By name, so that an algorithm keeps its colour from one environment to the next.
+    shown = sorted(bands[: len(SERIES)], key=lambda each: each[0].label)
+    for (group, band), ink in zip(shown, SERIES, strict=False):
         series.append(Series(band.steps, band.mean, ink, band.low, band.high))
         keys.append(Key(group.label, ink))
         best, latest = group.best_return_max, group.latest_return_mean
@@ -26,7 +28,7 @@ def curves(pool: Sequence[TrainingGroup], measure: Measure, metric: str) -> list
             end = max(run.latest_step or 0 for run in group.members)
             points.append(Point(end, latest, ink, f"{group.label}: latest {figure(latest)}"))
     keys += [Key("Best of any run", "muted", "diamond"), Key("Latest", "muted", "dot")]
-    caption = "Lines are means over seeds; bands are their 95% intervals, given several seeds."
+    caption = "Lines are means over seeds; bands are their 95% intervals, cut at the chart's edges."
     if len(series) < len(bands):
         caption += f" The first {len(series)} of {len(bands):,} groups."
     title = "Learning curves" + (f" in {pool[0].env}" if pool[0].env else "")

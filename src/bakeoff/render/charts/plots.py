@@ -11,9 +11,10 @@ from bakeoff.render.charts.shapes import Plot, Point, Series
 def draw_plot(chart: Plot, canvas: Canvas) -> float:
     """Gives the height."""
     top = canvas.legend(chart.keys) + 30
-    bottom, right = top + 170 + canvas.width // 11, canvas.width - 14
+    bottom, right = top + 190 + canvas.width // 11, canvas.width - 14
     heights = chain(
-        *(chain(each.y, each.low or (), each.high or ()) for each in chart.series),
+        # A band over few seeds can be far wider than any curve, and would flatten them all.
+        *(each.y for each in chart.series),
         (each.y for each in chart.points),
         (each.y for each in chart.thresholds),
     )
@@ -34,7 +35,7 @@ def draw_plot(chart: Plot, canvas: Canvas) -> float:
         _curve(series, x, y, canvas)
     for level, label, ink in chart.thresholds:
         canvas.line([(left, y(level)), (right, y(level))], ink, 1.3, dashed=True)
-        canvas.text(left + 6, y(level) - 9, label, ink)
+        canvas.text(left + 6, y(level) - 9, label, ink, halo=True)
     for point in chart.points:
         canvas.symbol(x(point.x), y(point.y), point.shape, point.ink, point.hint)
     _label(chart.points, x, y, left, canvas)
@@ -66,5 +67,5 @@ def _label(points: Sequence[Point], x: Ruler, y: Ruler, left: float, canvas: Can
             if is_free and start >= left and end <= canvas.width:
                 taken.append((start, end, line))
                 side = (start, "start") if start > at else (end, "end")
-                canvas.text(side[0], line, label, "ink", side[1], point.hint)
+                canvas.text(side[0], line, label, "ink", side[1], point.hint, halo=True)
                 break

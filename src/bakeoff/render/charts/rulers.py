@@ -22,7 +22,7 @@ class Ruler:
         if not axis.log:
             self._low = min(max(self._low, axis.within[0]), low)
             self._high = max(min(self._high, axis.within[1]), high)
-        self._count = max(abs(end - start) / spacing, 2)
+        self._count = max(abs(end - start) / spacing, 3.2)
 
     def __call__(self, value: float) -> float:
         share = (self._flat(value) - self._low) / ((self._high - self._low) or 1)
@@ -33,12 +33,18 @@ class Ruler:
         least = (self._high - self._low) / self._count
         if not 0 < least < math.inf:
             return []
+        if self._axis.log and least < 0.5:
+            decades = range(math.floor(self._low), math.ceil(self._high))
+            near = (size * 10.0**decade for decade in decades for size in (1, 3))
+            return self._placed(v for v in near if self._low <= self._flat(v) <= self._high)
         power = 1 if self._axis.log else 10 ** math.floor(math.log10(least))
         steps = (size * power for size in (1, 2, 5, 10) if size * power >= least * 0.8)
         step = next(steps, math.ceil(least))
         first, last = math.ceil(self._low / step - 1e-9), math.floor(self._high / step + 1e-9)
         flat = [place * step for place in range(first, last + 1)]
-        values = [10.0**each for each in flat] if self._axis.log else flat
+        return self._placed([10.0**each for each in flat] if self._axis.log else flat)
+
+    def _placed(self, values: Iterable[float]) -> list[tuple[float, str]]:
         return [(self(value), self._axis.tick(value)) for value in values]
 
     def _flat(self, value: float) -> float:

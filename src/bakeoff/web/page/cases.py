@@ -1,7 +1,7 @@
 """The views of a run's cases: a page of the grid, and one case's outputs side by side."""
 
 import json
-from typing import Any, cast, get_args
+from typing import cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from bakeoff.ranking.studies import Study
 from bakeoff.records.encoding import as_text
 from bakeoff.records.errors import unknown
 from bakeoff.records.numbers import Scale
+from bakeoff.records.run import RunCase
 from bakeoff.render.formats import lay_out
 from bakeoff.web.page.evals import names_in
 from bakeoff.web.page.visit import Link, View, Visit, address
@@ -45,21 +46,15 @@ def grid(visit: Visit, study: Study, source: str) -> View:
     shown = places[(page - 1) * size : page * size].tolist()
     ids = [study.sheet.cases[place] for place in shown]
     links = [Link(case, address(source, "case", id=case, **query)) for case in ids]
-    gists = [_gist(json.loads(study.stored.case(case).fields)) for case in ids]
-    filters = [
-        (
-            Link(only.capitalize(), address(source, "cases", **query | {"only": only}), is_on),
-            len(chosen.places(only)),
-        )
-        for only in get_args(Only)
-        for is_on in [only == chosen.only]
-    ]
+    gists = [_gist(study.stored.case(case)) for case in ids]
+    filters = {only: len(chosen.places(only)) for only in get_args(Only)}
     values = {
         "source": source,
         "names": names_in(study),
         "variants": chosen.variants,
         "query": query,
         "filters": filters,
+        "only": chosen.only,
         "rows": list(zip(links, gists, chosen.grid.squares(shown, chosen.variants), strict=True)),
         "matched": len(places),
         "page": page,
@@ -98,6 +93,10 @@ def _page_size(chosen: _Selection) -> int:
     return min(max(_MOST_SQUARES // len(chosen.variants), _ROWS[0]), _ROWS[1])
 
 
-def _gist(fields: dict[str, Any]) -> str:
-    values = (as_text(value)[:_GIST] for name, value in fields.items() if name.lower() != "id")
-    return " · ".join(filter(None, values))[:_GIST]
+def _gist(case: RunCase) -> str:
+    """What was asked: the long field that a prompt quotes, else the prompt, else every field."""
+    fields = [as_text(v) for name, v in json.loads(case.fields).items() if name.lower() != "id"]
+    prompts = (as_text(m[-1]["content"]) for m in json.loads(case.prompts).values() if m)
+    prompt = next(prompts, "")
+    quoted = (text for text in fields if len(text) > 20 and text in prompt)
+    return (next(quoted, prompt) or " · ".join(text[:_GIST] for text in fields if text))[:_GIST]

@@ -51,7 +51,7 @@ def _eval_card(visit: Visit, board: StoredBoard, allowance: int) -> tuple[Card, 
         "eval" if run.epsilon is None else "race",
         [f"run {run.number}", counted(len(run.variants), "variant"), counted(run.cases, "case")],
         verdict_line(found.verdict) if found else None,
-        _leaders(found) if found and not found.race else [],
+        _leaders(found) if found else [],
         evals.progress_of(study),
     )
     return card, allowance - run.cells * is_cheap
@@ -71,6 +71,8 @@ def _live_card(visit: Visit, board: StoredBoard) -> Card:
 
 
 def _leaders(found: Standings) -> list[tuple[str, str]]:
+    if race := found.race:  # its scores are on different cases, and no ranking
+        return [("Cells run", f"{race.cells_run:,} of {race.cells_in_matrix:,}")]
     return [(row.variant, Scale(found.bounded).score(row.score)) for row in found.rows[:_LEADERS]]
 
 

@@ -34,7 +34,8 @@ def standings(visit: Visit, found: Live) -> View:
 
 def roles(visit: Visit, found: Live) -> View:
     every, boards = standings_of(found), roles_of(found.db, found.board.name)
-    links = [Link(role, address(board.name)) for role, board in boards.items()]
+    links = [Link("All", address(every.board, "roles"), is_current=True)]
+    links += [Link(role, address(board.name)) for role, board in boards.items()]
     layout: list[Block | list[Line | Quote]] = [Line(f"Roles · {every.board}", "title")]
     for role, board in boards.items():
         layout += _with_prompts(Live(found.db, board), every.roles[role])
