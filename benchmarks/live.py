@@ -103,9 +103,7 @@ def _reading(small: Subject, large: Subject) -> None:
         )
     few, many = (seconds_each(partial(_grouped, subject)) for subject in (small, large))
     row("A plain GROUP BY", f"{few * 1e3:.1f} ms", f"{many * 1e3:.0f} ms", f"{many / few:.0f}×")
-    print(
-        f"\nAt 1,000,000, `standings` is {many / took['standings']:.0f}× faster than that.\n"
-    )
+    print(f"\nAt 1,000,000, `standings` is {many / took['standings']:.0f}× faster than that.\n")
 
 
 def _grouped(subject: Subject) -> None:

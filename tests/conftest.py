@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 from model_server import ModelServer
+from postgres_server import PostgresServer
 
 ROOT = Path(__file__).resolve().parent.parent
-_OUTSIDE = re.compile(r"API_KEY|BASE_URL|^ANTHROPIC|^OPENAI|^BAKEOFF|_PROXY$|^COLUMNS$", re.I)
+_OUTSIDE = re.compile(r"API_KEY|BASE_URL|^ANTHROPIC|^OPENAI|^BAKEOFF|^PG|_PROXY$|^COLUMNS$", re.I)
 
 
 @pytest.fixture(autouse=True)
@@ -21,13 +22,33 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def absent(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = ROOT.parent / "shared"
     if not folder.is_dir():
-        absent = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         absent("the reference data in ../shared is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not PostgresServer.programs():
+        absent("PostgreSQL is not installed")
+    with PostgresServer() as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request, tmp_path, monkeypatch):
+    """An empty store of each kind, which is also the default one."""
+    is_file = request.param == "sqlite"
+    location = str(tmp_path / "store.db") if is_file else request.getfixturevalue("postgres").url()
+    monkeypatch.setenv("BAKEOFF_STORE", location)
+    return location
 
 
 @pytest.fixture

@@ -60,6 +60,7 @@ def test_numpy_values_are_taken(board):
         ("at", "yesterday"),
         ("at", math.nan),
         ("id", ""),
+        ("id", "\ud800"),
         ("latency", 3),
     ],
 )

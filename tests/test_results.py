@@ -57,7 +57,13 @@ def test_show_prints_what_the_run_returned(standings, cli):
 
 def test_a_row_adds_up_its_cells(standings):
     row = standings.rows[0]
-    assert (row.cases, row.outcomes, row.successes, row.failed, row.unmeasured) == (40, 80, 73, 2, 0)
+    assert (row.cases, row.outcomes, row.successes, row.failed, row.unmeasured) == (
+        40,
+        80,
+        73,
+        2,
+        0,
+    )
     assert (row.score, row.pass_at_k, row.pass_hat_k) == (73 / 80, 37 / 40, 36 / 40)
     assert (row.input_tokens, row.output_tokens) == (7800, 780)
     assert (row.cost_usd, row.cost_is_lower_bound) == (pytest.approx(0.78), True)

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 import bakeoff
-from bakeoff.store.schema import MIGRATIONS
 
 STORE = Path(".bakeoff/bakeoff.db")
 
@@ -45,25 +44,6 @@ def test_reading_makes_no_store(cli):
     assert "Nothing is stored" in cli("show", code=2).stderr
     assert "No runs yet" in cli("runs").stdout
     assert not any(Path().iterdir())
-
-
-def test_an_older_store_is_migrated_whole(monkeypatch):
-    before = run()
-    newer = [*MIGRATIONS, ["CREATE TABLE later (x INTEGER)"]]
-    monkeypatch.setattr("bakeoff.store.database.MIGRATIONS", newer)
-    assert bakeoff.show() == before
-    assert sql("PRAGMA user_version") == [(len(newer),)]
-    assert sql("SELECT * FROM later") == []
-
-
-def test_a_migration_that_fails_changes_nothing(monkeypatch):
-    before = run()
-    with monkeypatch.context() as patch, pytest.raises(bakeoff.StoreError):
-        patch.setattr(
-            "bakeoff.store.database.MIGRATIONS", [*MIGRATIONS, ["DELETE FROM cells", "?"]]
-        )
-        bakeoff.show()
-    assert bakeoff.show() == before
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bakeoff import scorers as scorers
     from bakeoff import training as training
+    from bakeoff.backends.sandbox.bubblewrap import Bubblewrap as Bubblewrap
+    from bakeoff.backends.sandbox.container import Container as Container
+    from bakeoff.backends.sandbox.job import Job as Job
+    from bakeoff.backends.sandbox.job import Launch as Launch
+    from bakeoff.backends.sandbox.job import Sandbox as Sandbox
     from bakeoff.evals.agreement import agreement as agreement
     from bakeoff.evals.callbacks import Context as Context
     from bakeoff.evals.cases import load_cases as load_cases
@@ -29,6 +34,7 @@ if TYPE_CHECKING:
     from bakeoff.records.errors import Outage as Outage
     from bakeoff.records.errors import StoreError as StoreError
     from bakeoff.records.experiment import ExperimentStatus as ExperimentStatus
+    from bakeoff.records.harness import Harness as Harness
     from bakeoff.records.live import Assignment as Assignment
     from bakeoff.records.live import LiveVariant as LiveVariant
     from bakeoff.records.model import Model as Model
@@ -36,6 +42,7 @@ if TYPE_CHECKING:
     from bakeoff.records.model import Request as Request
     from bakeoff.records.outcome import Outcome as Outcome
     from bakeoff.records.score import Score as Score
+    from bakeoff.records.service import Service as Service
     from bakeoff.records.standings import Comparison as Comparison
     from bakeoff.records.standings import Standings as Standings
     from bakeoff.transfer.exporting import export as export
@@ -44,6 +51,9 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "backends.sandbox.bubblewrap": "Bubblewrap",
+    "backends.sandbox.container": "Container",
+    "backends.sandbox.job": "Job Launch Sandbox",
     "evals.agreement": "agreement",
     "evals.callbacks": "Context",
     "evals.cases": "load_cases",
@@ -56,10 +66,12 @@ _EXPORTS = {
     "ranking.standings": "rank",
     "records.errors": "BakeoffError InputError Outage StoreError",
     "records.experiment": "ExperimentStatus",
+    "records.harness": "Harness",
     "records.live": "Assignment LiveVariant",
     "records.model": "Model Reply Request",
     "records.outcome": "Outcome",
     "records.score": "Score",
+    "records.service": "Service",
     "records.standings": "Comparison Standings",
     "scorers": "scorers",
     "transfer.exporting": "export",

@@ -21,8 +21,15 @@ _SUFFIXES = {".md": "markdown", ".json": "json", ".csv": "csv", ".html": "html"}
 _IMAGES = {".svg": "svg", ".png": "png"}
 
 store_option = click.option(
-    "--store", metavar="PATH", help="The store.  [default: $BAKEOFF_STORE or .bakeoff/bakeoff.db]"
+    "--store", metavar="PATH|URL", help="[default: $BAKEOFF_STORE or .bakeoff/bakeoff.db]"
 )
+
+
+def store_flag(store: str | None) -> list[str]:
+    """For a command that is printed for the user to run."""
+    from bakeoff.store.locations import without_password
+
+    return ["--store", without_password(store)] if store else []
 
 
 def _writable(ctx: click.Context, option: click.Parameter, path: Path | None) -> Path | None:

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bakeoff.cli.common import INCOMPLETE, emit, names_option, output_options, say, store_option
+from bakeoff.cli.common import (
+    INCOMPLETE,
+    emit,
+    names_option,
+    output_options,
+    say,
+    store_flag,
+    store_option,
+)
 
 if TYPE_CHECKING:
     from bakeoff.evals.eval import Eval
@@ -19,6 +27,11 @@ _COUNT = click.IntRange(min=1)
 _COUNT.name = "whole number"
 _quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
 _budget = click.option("--budget", type=float, metavar="USD", help="Never spend more than this.")
+_sandbox = click.option(
+    "--sandbox",
+    type=click.Choice(["bubblewrap", "none"]),
+    help="Where agents and models' code run. With none, they can do all that you can.",
+)
 _concurrency = click.option(
     "--concurrency", type=_COUNT, metavar="N", help="Cells at once.  [default: 16]"
 )
@@ -48,6 +61,7 @@ def init(folder: Path) -> None:
 @click.command(context_settings=_WITH_OWN_FLAGS)
 @click.argument("target", metavar="EVAL")
 @names_option("--models", "Run these models in place of the eval's.")
+@names_option("--harnesses", "Run these coding agents in place of the eval's.")
 @names_option("--prompts", "Only these prompts.")
 @names_option("--variants", "Only these variants.")
 @names_option("--cases", "Only the cases with these ids.")
@@ -70,6 +84,8 @@ def init(folder: Path) -> None:
 @click.option("--race", is_flag=True, help="Stop running a variant once it cannot be best.")
 @click.option("--epsilon", type=float, help="A race's margin.  [default: 0.01]")
 @_budget
+@_sandbox
+@click.option("--keep-workspaces", is_flag=True, help="Keep agents' folders, beside the store.")
 @click.option("--dry-run", is_flag=True, help="Show the plan and its cost; make no call.")
 @_quiet
 @store_option
@@ -89,6 +105,7 @@ def run(target: str, format: str | None, output: Path | None, **options: Any) ->
 @click.option("--run", default="latest", metavar="RUN", help="The run to score.  [default: latest]")
 @_concurrency
 @_budget
+@_sandbox
 @_quiet
 @store_option
 @output_options
@@ -143,7 +160,9 @@ def _perform(
     from bakeoff.records.standings import Standings
 
     def resume_command(number: int | None) -> str:
-        where = ["--store", store] if store else []
+        where = store_flag(store)
+        if sandbox := click.get_current_context().params.get("sandbox"):  # never inherited
+            where = [*where, "--sandbox", sandbox]
         race = ["--race"] * bool(click.get_current_context().params.get("race"))
         return shlex.join(["bakeoff", "run", target, "--resume", str(number), *race, *where])
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from bakeoff.cli.common import reading_options, say, store_option
+from bakeoff.cli.common import reading_options, say, store_flag, store_option
 
 
 @click.command("import")
@@ -81,12 +81,25 @@ def reset(board: str, yes: bool, undo: bool, purge: bool, store: str | None) -> 
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                 raise InputError("Nothing was reset. Answer y, or pass --yes.")
         reset_board(db, board, purge)
-        back = shlex.join(
-            ["bakeoff", "reset", board, "--undo", *(["--store", store] if store else [])]
-        )
+        back = shlex.join(["bakeoff", "reset", board, "--undo", *store_flag(store)])
         say(f"Purged {board}." if purge else f"Set aside {held}. To bring them back: {back}")
         if roles := roles_of(db, board):
             say(f"Its roles are boards of their own, and were not reset: {', '.join(roles)}.")
 
 
-COMMANDS = [import_, export, reset]
+@click.command()
+@click.argument("source")
+@click.argument("destination")
+def copy(source: str, destination: str) -> None:
+    """Copy one store to a new one, whole.
+
+    Each is the path of a SQLite file, or a postgresql:// URL.
+    """
+    from bakeoff.records.numbers import counted
+    from bakeoff.store.copying import copy_store
+    from bakeoff.store.locations import store_path
+
+    say(f"Copied {counted(copy_store(source, destination), 'board')} to {store_path(destination)}.")
+
+
+COMMANDS = [copy, import_, export, reset]

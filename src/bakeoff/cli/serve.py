@@ -38,11 +38,11 @@ def serve(
     The admin token allows everything. The app token can route, record, rate and pick a prompt.
     """
     from bakeoff.records.errors import InputError
+    from bakeoff.web.tokens import Tokens, read_token
 
     if not all(map(find_spec, _EXTRA)):
         raise InputError("Serving needs the extra `web`. In a clone, run: pip install '.[web]'")
-    from bakeoff.web import server
-    from bakeoff.web.tokens import Tokens, read_token
-
     tokens = Tokens(read_token("admin", admin_token_file), read_token("app", app_token_file))
+    from bakeoff.web import server
+
     server.serve(host, port, store, training, tokens, click.echo)

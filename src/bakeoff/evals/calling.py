@@ -142,7 +142,8 @@ class Caller:
                 await asyncio.sleep(delay)
 
     async def _call(self, cell: Cell, ctx: Context | None) -> tuple[Call, Any]:
-        variant, limit = cell.variant, self._options.timeout
+        variant = cell.variant
+        limit = None if variant.is_agent else self._options.timeout
         if variant.function is None:
             raise Unmeasured("it needs a new call, which --resume would make")
         waits: list[float] = []
@@ -155,7 +156,7 @@ class Caller:
                 async with asyncio.timeout(limit) as deadline:
                     returned = await pending
         except USER_ERRORS as error:
-            if (variant.model or variant.ceiling) and _is_cancellation(error):
+            if (variant.model or variant.ceiling or variant.is_agent) and _is_cancellation(error):
                 cell.calls.append(Call(kind="outage", error="interrupted", maybe_charged=True))
             returned = Reply(failure=described(error))
             if not (deadline and deadline.expired()) and (outage := outage_in(error)):
@@ -164,7 +165,10 @@ class Caller:
         latency_ms = int(elapsed * 1e6) / 1000
         if isinstance(returned, Reply):
             call = call_from(returned, latency_ms)
-            call.error = call.error and redact(call.error)
+            if call.error:
+                call.error = redact(call.error)
+                # An agent that is stopped has reported some of its calls at most.
+                call.maybe_charged = variant.is_agent and call.error.startswith("timed out")
         else:
             keep_output(returned, call := Call(latency_ms=latency_ms))
         if limit and deadline and (deadline.expired() or elapsed > limit):

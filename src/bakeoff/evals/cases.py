@@ -56,7 +56,7 @@ def load_cases(source: CaseSource, case_id: CaseId = None) -> list[Case]:
     cases = []
     for place, value in _placed(source):
         try:
-            fields = _fields_of(value)
+            fields = fields_of(value)
             name = _id_of(value, fields, case_id)
         except InputError as error:
             raise InputError(f"{origin}{place}: {error}") from None
@@ -108,7 +108,7 @@ def _placed(source: CaseSource) -> Iterator[tuple[str, Any]]:
     return ((f"case {number}", value) for number, value in enumerate(source, 1))
 
 
-def _fields_of(value: Any) -> Fields:
+def fields_of(value: Any) -> Fields:
     if isinstance(value, dict | Mapping):
         return value if type(value) is Fields else Fields(value)
     if dataclasses.is_dataclass(value):

@@ -9,6 +9,7 @@ import msgspec
 from bakeoff.evals.callbacks import Callback
 from bakeoff.evals.cases import Case
 from bakeoff.evals.outputs import keep_output
+from bakeoff.records.harness import Harness
 from bakeoff.records.model import Message, Model, Reply, Request
 from bakeoff.records.outcome import Call, Outcome, Status, best_shot
 
@@ -20,6 +21,7 @@ class Variant(msgspec.Struct, frozen=True):
 
     Variants with the same `account` run out of quota together. If they also ask for the same model,
     they share its rate limit. Under a budget, `ceiling` gives the most that a call can cost.
+    One that `is_agent` has its harness run by bakeoff, which ends it at the timeout.
     """
 
     name: str
@@ -29,6 +31,8 @@ class Variant(msgspec.Struct, frozen=True):
     asked_model: str | None = None
     account: str | None = None
     ceiling: Callable[[list[Message]], float] | None = None
+    harness: Harness | None = None
+    is_agent: bool = False
 
     @classmethod
     def of(cls, name: str, function: Callable[..., Any]) -> Self:
@@ -42,7 +46,8 @@ class Variant(msgspec.Struct, frozen=True):
         if self.prompt is None:
             return case.copy()
         messages = [dict(message) for message in case.prompts[self.prompt]]
-        return Request(self.name, self.model, messages, case.copy())
+        harness = self.harness.name if self.harness else None
+        return Request(self.name, self.model, messages, case.copy(), case.id, harness)
 
 
 class Cell(msgspec.Struct):
@@ -79,6 +84,9 @@ def call_from(reply: Reply, latency_ms: float | None) -> Call:
             setattr(call, name, float(value) if name == "cost_usd" else int(value))
     call.served_model = str(reply.model) if reply.model else None
     call.reasoning = str(reply.reasoning) if reply.reasoning else None
+    call.diff, call.transcript, call.workspace = reply.diff, reply.transcript, reply.workspace
+    if reply.latency_ms is not None and latency_ms is not None:
+        call.latency_ms = float(reply.latency_ms)
     keep_output(reply.output, call)
     is_blank = reply.output is None or (isinstance(reply.output, str) and not reply.output.strip())
     if reply.failure or (reply.cut_off and is_blank):

@@ -13,8 +13,10 @@ from bakeoff.evals.options import RESERVED
 from bakeoff.evals.prompts import PromptSource
 from bakeoff.evals.scoring import Scorers, Scoring
 from bakeoff.records.errors import InputError
+from bakeoff.records.harness import Harness
 from bakeoff.records.model import Model
 from bakeoff.records.names import checked_board_name, checked_name
+from bakeoff.records.service import Service
 
 Function = Callable[..., Any]
 
@@ -42,7 +44,9 @@ class Declaration:
     prompts: Mapping[str, PromptSource] | None = None
     system: str | None = None
     models: Sequence[str | Model] = ()
-    variants: Mapping[str, Function] = field(default_factory=dict)
+    harnesses: Sequence[str | Harness] = ()
+    variants: Mapping[str, Function | Service] = field(default_factory=dict)
+    sandbox: Any = None
     case_id: CaseId = None
     reps: int | None = None
     shots: int | None = None
@@ -116,7 +120,7 @@ class Declaration:
         return load_cases(source, self.case_id)
 
     def defaults(self) -> dict[str, Any]:
-        names = ("reps", "shots", "concurrency", "timeout", "pass_score", "backend")
+        names = ("reps", "shots", "concurrency", "timeout", "pass_score", "backend", "sandbox")
         return {name: value for name in names if (value := getattr(self, name)) is not None}
 
 

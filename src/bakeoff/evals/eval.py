@@ -57,13 +57,14 @@ class Eval(Declaration):
         flags: Mapping[str, Any] | None = None,
         concurrency: int | None = None,
         budget: float | None = None,
+        sandbox: Any = None,
         quiet: bool = False,
     ) -> Standings:
         """Score a run's stored outputs with today's scorer, as a new run. Generates nothing."""
         from bakeoff.evals.rescoring import rescore_eval
 
         _refuse_while_loading()
-        given = {"flags": flags, "concurrency": concurrency, "budget": budget}
+        given = {"flags": flags, "concurrency": concurrency, "budget": budget, "sandbox": sandbox}
         return wait_for(rescore_eval(self, run, store, quiet, given))
 
     def to_benchmark_adapter(self, state: Any = None) -> "BenchmarkAdapter":

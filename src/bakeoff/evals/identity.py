@@ -1,7 +1,7 @@
 """A plan as it is stored: enough to tell, later, whether its outputs still stand."""
 
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -39,8 +39,13 @@ def describe_run(
 
 
 def describe_variants(
-    declared: Declaration, settings: Settings, matrix: Matrix, cases: Sequence[Case]
+    declared: Declaration,
+    settings: Settings,
+    matrix: Matrix,
+    cases: Sequence[Case],
+    agents: Mapping[str, dict[str, str]],
 ) -> list[RunVariant]:
+    """`agents` holds, by variant name, what could be learned only by starting its harness."""
     # A case's methods and properties are code that a function runs too.
     kinds = dict.fromkeys(type(case.value) for case in cases if not isinstance(case.value, dict))
 
@@ -52,6 +57,11 @@ def describe_variants(
             parts["model"] = digest(
                 [model.name, address, model.max_tokens, model.temperature, model.params]
             )
+        if variant.harness:
+            parts |= {"harness": digest(variant.harness), **agents.get(variant.name, {})}
+        if service := matrix.services.get(variant.name):
+            reads_flags = "flags" in str(service.body)
+            parts["service"] = digest([service, settings.flags if reads_flags else None])
         if variant.function:
             role = "function" if variant.prompt is None else "backend"
             parts |= _identity(declared, settings, variant.function, role)

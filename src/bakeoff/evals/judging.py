@@ -12,10 +12,10 @@ from bakeoff.evals.calling import Caller, Unmeasured
 from bakeoff.evals.cases import Case
 from bakeoff.evals.cells import Cell, Variant
 from bakeoff.evals.models import as_model, connected, model_variant
-from bakeoff.evals.templates import Template
 from bakeoff.records.model import Message
 from bakeoff.records.outcome import Call
 from bakeoff.records.score import Score
+from bakeoff.records.templates import Template
 from bakeoff.scorers.judges import Judge
 
 _ASKS = 3
@@ -82,6 +82,6 @@ class Panel:
         raise Unmeasured(f"{variant.name} gave no readable verdict in {_ASKS} tries: {problem}")
 
     def _question(self, judge: Judge, output: Any, case: Case) -> tuple[Variant, list[Message]]:
-        rubric = self._rubrics[id(judge)].render(case, self._flags)
+        rubric = self._rubrics[id(judge)].render(case.fields, self._flags, case.id)
         variant = self.variants[list(self._judges).index(id(judge))]
         return variant, judge.messages(rubric, output, case.fields)

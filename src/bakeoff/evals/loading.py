@@ -15,6 +15,8 @@ from bakeoff.evals.declaration import HOOKS
 from bakeoff.evals.eval import Eval, loading
 from bakeoff.evals.outputs import SCRIPT
 from bakeoff.records.errors import InputError, unknown
+from bakeoff.records.service import Service
+from bakeoff.records.validation import validated
 
 
 def load_eval(target: str | Path) -> Eval:
@@ -104,7 +106,9 @@ class _YamlEval:
                 key == "case_id" and ".py:" in str(value)
             ):
                 value = self._function(value)
-            elif key in ("variants", "backends") and isinstance(value, dict):
+            elif key == "variants" and isinstance(value, dict):
+                value = {name: self._variant(name, each) for name, each in value.items()}
+            elif key == "backends" and isinstance(value, dict):
                 value = {name: self._function(target) for name, target in value.items()}
             elif key == "prompts" and isinstance(value, dict):
                 value = {name: self._prompt(prompt) for name, prompt in value.items()}
@@ -114,6 +118,11 @@ class _YamlEval:
                 value = [_with_numbers(model) for model in value]
             keywords[key] = value
         return keywords
+
+    def _variant(self, name: str, given: Any) -> Any:
+        if isinstance(given, dict):
+            return validated(given, Service, f"variant {name!r}", "setting")
+        return self._function(given)
 
     def _prompt(self, prompt: Any) -> Any:
         is_function = isinstance(prompt, dict) and set(prompt) == {"function"}

@@ -8,11 +8,13 @@ import msgspec
 from msgspec import Meta
 
 from bakeoff.records.errors import InputError, unknown
+from bakeoff.records.harness import Harness
 from bakeoff.records.model import Model
 from bakeoff.records.run import DEFAULT_EPSILON, Epsilon
 from bakeoff.records.score import PASS_SCORE
 from bakeoff.records.validation import validated
 
+DEFAULT_BACKEND = "api"
 _Count = Annotated[int, Meta(ge=1)]
 
 
@@ -33,6 +35,7 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
     """Which part of the matrix runs, and on what."""
 
     models: Any = None
+    harnesses: Any = None
     prompts: Any = None
     variants: Any = None
     cases: Any = None
@@ -53,6 +56,7 @@ class RunOptions(TypedDict, total=False):
     """The keywords of `Eval.run`. The eval's own flags may be given as keywords too."""
 
     models: str | Iterable[str | Model] | None
+    harnesses: str | Iterable[str | Harness] | None
     prompts: str | Iterable[str] | None
     variants: str | Iterable[str] | None
     cases: str | Iterable[str | int] | None
@@ -68,6 +72,8 @@ class RunOptions(TypedDict, total=False):
     race: bool
     epsilon: float | None
     budget: float | None
+    sandbox: Any
+    keep_workspaces: bool
     flags: Mapping[str, Any] | None
     resume: bool | int | str | None
     store: str | os.PathLike[str] | None
@@ -85,6 +91,8 @@ class Settings(msgspec.Struct, frozen=True):
     spending: Spending
     flags: dict[str, Any]
     asked: dict[str, Any]
+    sandbox: Any = None
+    keep_workspaces: bool = False
 
 
 def settle(
@@ -96,6 +104,10 @@ def settle(
 ) -> Settings:
     """Later sources win: the eval's defaults, a resumed run, the caller, then `runner_options`."""
     asked = dict(inherited)
+    # A store never decides what is run, or that it is run with no sandbox.
+    asked.pop("sandbox", None)
+    if "harnesses" in asked:
+        asked["harnesses"] = _labels(asked["harnesses"])
     asked["flags"] = {
         name: value
         for name, value in asked.get("flags", {}).items()
@@ -120,13 +132,23 @@ def settle(
     if given.get("epsilon") is not None and not spending.race:
         raise InputError("epsilon is the margin of a race, so it needs --race.")
     asked.pop("race", None)  # a resume without it fills in the rest of the matrix
+    asked.pop("sandbox", None)
     return Settings(
+        sandbox=merged.get("sandbox"),
+        keep_workspaces=bool(merged.get("keep_workspaces")),
         spending=spending,
         selection=validated(part(Selection), Selection),
         runner=validated({**part(RunnerOptions), **last}, RunnerOptions, "runner_options"),
         flags=dict(declared_flags) | _typed(asked["flags"], declared_flags),
         asked=asked,
     )
+
+
+def _labels(harnesses: Any) -> list[Any]:
+    return [
+        each.get("label") or each.get("name") if isinstance(each, Mapping) else each
+        for each in (harnesses if isinstance(harnesses, list) else [harnesses])
+    ]
 
 
 def _typed(flags: Mapping[str, Any], declared: Mapping[str, Any]) -> dict[str, Any]:

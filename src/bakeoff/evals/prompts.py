@@ -33,7 +33,7 @@ class Prompt:
     """One prompt of an eval. `system` goes first unless the prompt has its own system message."""
 
     def __init__(self, name: str, source: PromptSource, system: str | None = None) -> None:
-        from bakeoff.evals.templates import Template
+        from bakeoff.records.templates import Template
 
         self.name = name
         self._where = f"Prompt {name!r}" if name else "The prompt"
@@ -52,7 +52,7 @@ class Prompt:
 
         async def work() -> None:
             for case in remaining:
-                messages = self._template.render(case, ctx.flags)
+                messages = self._template.render(case.fields, ctx.flags, case.id)
                 if self.function:
                     own = await self.function.call(
                         threads, (case.copy(),), replace(ctx, case_id=case.id)

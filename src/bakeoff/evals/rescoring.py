@@ -52,12 +52,21 @@ async def rescore_eval(
         cases = await _cases_now(declared, stored_cases, ctx, settings, progress)
         declared.scoring().check(cases)
         panel = await panel_for(declared, settings, cases, stack)
+        workshop = None
+        if "workspaces" in old.settings:  # what the stored diffs were made from
+            run.settings["workspaces"] = old.settings["workspaces"]
+        if declared.scoring().code:
+            from bakeoff.evals.workspaces import note_files, open_workshop, refuse_changed
+
+            workshop = await open_workshop(declared, settings, store, stack, tried=True)
+            await note_files(run, declared, workshop, cases, has_agents=False)
+            await refuse_changed(run, workshop, cases)
         inherited = Inheritance(earlier, run, stored_cases, rescore=True)
         stored = inherited.start()
         stack.enter_context(stored.claim())
         asked = {outcome.variant: outcome.asked_model for outcome in inherited.kept.values()}
         variants = [Variant(name, None, asked_model=model) for name, model in asked.items()]
-        runner = runner_for(declared, settings, ctx, panel)
+        runner = runner_for(declared, settings, ctx, panel, workshop=workshop)
         cells = inherited.remaining(runner.plan(variants, cases), stored)
         progress.say(f"{old.board}, run {stored.run.number}: the outputs of run {old.number}")
         answered = (cell for cell in cells if any(call.kind != "outage" for call in cell.calls))

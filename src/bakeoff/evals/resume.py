@@ -16,6 +16,12 @@ from bakeoff.store.runs import StoredRun
 _prompts = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
+def _changed(old: Run, new: Run, files: str) -> set[str]:
+    """The cases of both runs whose files of that kind differ."""
+    before, now = old.settings.get(files, {}), new.settings.get(files, {})
+    return {case for case in before.keys() & now.keys() if before[case] != now[case]}
+
+
 class Inheritance:
     """The cells of `earlier` that still stand under the plan `run`.
 
@@ -27,7 +33,12 @@ class Inheritance:
         self, earlier: StoredRun, run: Run, cases: Sequence[RunCase], *, rescore: bool = False
     ) -> None:
         self._earlier, self._run, self._cases = earlier, run, cases
-        self._is_rescoring = rescore or run.scorer != earlier.run.scorer
+        self._new_workspaces = _changed(earlier.run, run, "workspaces")
+        self._is_rescoring = (
+            rescore
+            or run.scorer != earlier.run.scorer
+            or bool(_changed(earlier.run, run, "scored files"))
+        )
         self._old_cases = {case.id: case for case in earlier.cases()}
         self._new_cases = {case.id: case for case in cases}
         self._old_variants = {variant.name: variant for variant in earlier.run.variants}
@@ -111,6 +122,8 @@ class Inheritance:
         old, new = self._old_cases[case_id], self._new_cases[case_id]
         if old.digest != new.digest:
             return "whose case changed"
+        if case_id in self._new_workspaces and "harness" in self._new_variants[variant].identity:
+            return "whose workspace changed"
         prompt = self._new_variants[variant].prompt
         if prompt is None or old.prompts == new.prompts:
             return None

@@ -21,9 +21,13 @@ from bakeoff.evals.workers import Workers
 from bakeoff.records.encoding import digest, redacted
 from bakeoff.records.model import Reply
 from bakeoff.records.outcome import Call, Outcome, Result
+from bakeoff.records.score import Score
 from bakeoff.records.validation import validated
+from bakeoff.scorers import CodeScorer
+from bakeoff.scorers.judges import Judge
 
 if TYPE_CHECKING:
+    from bakeoff.backends.agents.workshop import Workshop
     from bakeoff.evals.judging import Panel
 
 # Cells that finish together are saved together, but none waits longer than this.
@@ -34,9 +38,10 @@ _log = logging.getLogger("bakeoff")
 class Runner:
     """Runs cells concurrently, and scores them. `options` are the fields of RunnerOptions."""
 
-    # An Eval sets these, to cap spending and to send judges through its own backend.
+    # An Eval sets these, to cap spending and to give scorers its own backend and sandbox.
     budget: Budget | None = None
     panel: "Panel | None" = None
+    workshop: "Workshop | None" = None
 
     def __init__(
         self,
@@ -85,7 +90,13 @@ class Runner:
 
                 panel = Panel(self.scoring.judges, None, self.ctx.flags)
                 await panel.connect(stack)
-            yield _Execution(self, panel, stack.enter_context(closing(Threads())), save)
+            workshop = self.workshop
+            if workshop is None and self.scoring.code:
+                from bakeoff.backends.agents.workshop import Workshop
+
+                workshop = stack.enter_context(Workshop())
+                workshop.check()
+            yield _Execution(self, panel, workshop, stack.enter_context(closing(Threads())), save)
 
 
 class _Execution:
@@ -93,6 +104,7 @@ class _Execution:
         self,
         runner: Runner,
         panel: "Panel | None",
+        workshop: "Workshop | None",
         threads: Threads,
         save: Callable[[list[Result]], None] | None,
     ) -> None:
@@ -102,7 +114,7 @@ class _Execution:
             panel or (self._hook and self._hook.wants_ctx)
         )
         self._threads, self._workers = threads, Workers()
-        self._panel, self._budget = panel, runner.budget
+        self._panel, self._workshop, self._budget = panel, workshop, runner.budget
         self._idle: asyncio.Event | None = None
         self._caller = Caller(self._options, threads, self._report, runner.budget)
         self._outcomes: list[Outcome] = []
@@ -201,9 +213,17 @@ class _Execution:
         return None
 
     def scored(self, call: Call, output: Any, case: Case, ctx: Context | None) -> Awaitable[Scored]:
-        panel = self._panel
-        grade = partial(panel.grade, self._caller, call, ctx or self._ctx) if panel else None
+        grade = partial(self._grade, call, ctx) if self._panel or self._workshop else None
         return self._scoring.score(self._threads, output, case, ctx, grade)
+
+    def _grade(
+        self, call: Call, ctx: Context | None, scorer: Judge | CodeScorer, output: Any, case: Case
+    ) -> Awaitable[Score]:
+        if isinstance(scorer, CodeScorer):
+            assert self._workshop
+            return scorer.score(self._workshop, call.diff or "", output, case.fields)
+        assert self._panel
+        return self._panel.grade(self._caller, call, ctx or self._ctx, scorer, output, case)
 
     async def _score(self, call: Call, output: Any, cell: Cell, ctx: Context | None) -> None:
         try:

@@ -57,13 +57,33 @@ async def run_eval(
         matrix = await expand(
             declared, selection, Context(settings.flags, None, settings.runner.seed)
         )
+        for note in matrix.left_out:
+            progress.say(note)
         panel = await panel_for(declared, settings, cases, None if dry_run else stack)
         variants = matrix.variants
         if not dry_run:
             variants = await connected(variants, matrix.endpoints, stack)
+        if matrix.services:
+            from bakeoff.evals.services import served
+
+            variants = await served(variants, matrix, cases, settings, None if dry_run else stack)
+        has_agents, workshop, agents = any(v.is_agent for v in variants), None, {}
+        if has_agents or declared.scoring().code:
+            from bakeoff.evals import harnesses, workspaces
+
+            workshop = await workspaces.open_workshop(declared, settings, store, stack, not dry_run)
+            if not dry_run:
+                variants = [
+                    harnesses.started(v, workshop, settings.runner.timeout) for v in variants
+                ]
+            if earlier or not dry_run:
+                agents = await harnesses.identities(variants, workshop)
         # Described before setup, whose work is state and would make every run look changed.
-        described = describe_variants(declared, settings, matrix, cases)
+        described = describe_variants(declared, settings, matrix, cases, agents)
         run = describe_run(declared, settings, described, len(cases))
+        run.notes = list(matrix.left_out)
+        if workshop:
+            await workspaces.note_files(run, declared, workshop, cases, has_agents)
         if settings.spending.race and len(variants) > 1:
             run.epsilon = settings.spending.epsilon
             cases.sort(key=lambda case: place_in_race(run.seed, case.id))
@@ -96,7 +116,7 @@ async def run_eval(
             stack.enter_context(stored.claim())
         progress.say(_announcement(stored.run))
         spent = spent_on(stored.outcomes()) if inherited and settings.spending.budget else 0
-        runner = runner_for(declared, settings, ctx, panel, spent)
+        runner = runner_for(declared, settings, ctx, panel, spent, workshop)
         await _execute(stored, runner, variants, cases, inherited, progress)
         return await conclude(declared, stored, ctx)
 

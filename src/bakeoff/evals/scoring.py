@@ -8,12 +8,12 @@ from bakeoff.evals.cases import Case
 from bakeoff.evals.threads import Threads
 from bakeoff.records.errors import InputError
 from bakeoff.records.score import Score, checked
-from bakeoff.scorers import BuiltIn
+from bakeoff.scorers import BuiltIn, CodeScorer
 from bakeoff.scorers.judges import Judge
 
 Scorer: TypeAlias = Callable[..., Any]
 Scorers: TypeAlias = Scorer | Sequence[Scorer] | Mapping[str, Scorer]
-Grade: TypeAlias = Callable[[Judge, Any, Case], Awaitable[Score]]
+Grade: TypeAlias = Callable[[Judge | CodeScorer, Any, Case], Awaitable[Score]]
 Scored: TypeAlias = tuple[float, dict[str, float] | None, str | None]
 
 
@@ -34,6 +34,7 @@ class Scoring:
         self.callbacks = self._scorers | ({"parse_output": self._parse} if self._parse else {})
         functions = [scorer.function for scorer in self._scorers.values()]
         self.judges = [function for function in functions if isinstance(function, Judge)]
+        self.code = [function for function in functions if isinstance(function, CodeScorer)]
         self._checks = [f.check for f in functions if isinstance(f, BuiltIn | Judge)]
         self.wants_ctx = any(callback.wants_ctx for callback in self.callbacks.values())
 
@@ -54,12 +55,12 @@ class Scoring:
         ctx: Context | None,
         grade: Grade | None = None,
     ) -> Scored:
-        """`grade` asks a judge."""
+        """`grade` asks a judge, or runs code in the sandbox."""
         if self._parse:
             output = await self._parse.call(threads, (output, case.copy()), ctx)
         parts = {}
         for name, scorer in self._scorers.items():
-            if grade and isinstance(scorer.function, Judge):
+            if grade and isinstance(scorer.function, Judge | CodeScorer):
                 parts[name] = checked(await grade(scorer.function, output, case))
                 continue
             seen = case.fields if scorer.is_built_in else case.copy()

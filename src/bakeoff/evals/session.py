@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -17,12 +18,14 @@ from bakeoff.evals.matrix import backend_of
 from bakeoff.evals.options import Settings
 from bakeoff.evals.progress import Progress
 from bakeoff.evals.runner import Runner
-from bakeoff.records.errors import StoreError
+from bakeoff.records.errors import ConnectionLost, StoreError
 from bakeoff.records.outcome import Outcome, Result
 from bakeoff.records.standings import Standings
+from bakeoff.store.locations import USUAL_FOLDER, make_folder
 from bakeoff.store.runs import StoredRun
 
 if TYPE_CHECKING:
+    from bakeoff.backends.agents.workshop import Workshop
     from bakeoff.evals.judging import Panel
 
 
@@ -70,7 +73,12 @@ async def panel_for(
 
 
 def runner_for(
-    declared: Declaration, settings: Settings, ctx: Context, panel: "Panel | None", spent: float = 0
+    declared: Declaration,
+    settings: Settings,
+    ctx: Context,
+    panel: "Panel | None",
+    spent: float = 0,
+    workshop: "Workshop | None" = None,
 ) -> Runner:
     runner = Runner(
         declared.scoring(),
@@ -79,7 +87,11 @@ def runner_for(
         state=ctx.state,
         **asdict(settings.runner),
     )
-    runner.panel = panel
+    if workshop is None and runner.scoring.code:  # scoring alone, outside any run
+        from bakeoff.backends.agents.workshop import Workshop
+
+        workshop = Workshop(settings.sandbox, declared.folder)
+    runner.panel, runner.workshop = panel, workshop
     runner.budget = Budget(limit, spent) if (limit := settings.spending.budget) else None
     return runner
 
@@ -93,7 +105,10 @@ async def run_into(
     hear: Callable[[list[Outcome]], None] | None = None,
 ) -> None:
     def save(results: list[Result]) -> None:
-        stored.save(results)
+        try:
+            stored.save(results)
+        except ConnectionLost:  # saving twice is harmless, and this waits for a server to restart
+            stored.save(results)
         outcomes = [outcome for outcome, _ in results]
         if hear:
             hear(outcomes)
@@ -109,7 +124,7 @@ async def run_into(
     finally:
         progress.stop()
     if runner.budget and runner.budget.ended:
-        run.notes = [f"Stopped early: {runner.budget.ended}."]
+        run.notes += [f"Stopped early: {runner.budget.ended}."]
         run.settings["asked"].pop("budget", None)  # or a resume could do nothing
     stored.extend(run, [])
 
@@ -125,8 +140,11 @@ async def conclude(declared: Declaration, stored: StoredRun, ctx: Context) -> St
     elif declared.export is not False:
         name = quote(stored.run.board, safe=" ")
         name = name if name.strip(".") else name.replace(".", "%2E")
-        folder = stored.db.path.parent / "leaderboards" / name / str(stored.run.number)
+        store = stored.db.path
+        home = store.parent if isinstance(store, Path) else Path(USUAL_FOLDER)
+        folder = home / "leaderboards" / name / str(stored.run.number)
         try:
+            make_folder(home)
             folder.mkdir(parents=True, exist_ok=True)
             for suffix, format in (("md", "markdown"), ("json", "json")):
                 (folder / f"leaderboard.{suffix}").write_text(standings.render(format), "utf-8")

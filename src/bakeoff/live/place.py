@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 from bakeoff.records.settings import BoardSettings
 from bakeoff.store.boards import board_named, roles_of, touch_board
 from bakeoff.store.database import Database
+from bakeoff.store.locations import Address
 from bakeoff.store.shared import SharedDatabase, StoreFile
 
 _ROUTING_PATIENCE_S = 1.0
@@ -24,7 +25,7 @@ class Link:
 
     def __init__(
         self,
-        path: Path,
+        path: Path | Address,
         settings: BoardSettings,
         clock: Callable[[], float] | None,
         seed: int | None,

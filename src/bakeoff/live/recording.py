@@ -54,7 +54,7 @@ def record_assignment(place: Place, uid: str, fields: Mapping[str, Any]) -> str:
             board_id, outcome.variant = unstored
         else:
             raise _unknown(place, "assignment", uid)
-        with db.transaction():
+        with db.transaction(only=uid if found else None):
             early = take_early_rating(db, uid)
             if outcome.rating is None:
                 outcome.rating = early
@@ -75,6 +75,8 @@ def rate(place: Place, uid: str, rating: Any) -> None:
     checked = validated({"rating": rating}, Report).rating
     if checked is None:
         raise InputError("rating must be one of -1, 0, 1, not None.")
+    if not uid.isprintable():
+        raise _unknown(place, "assignment or outcome", uid)
     if not place.settings.enabled:
         return
     with place.link.writer as db:

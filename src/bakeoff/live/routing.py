@@ -108,7 +108,7 @@ class Router:
                 self._settled = latest.id if latest and is_settled(latest) else None
                 traffic = self._traffic(db, board_id)
         # Two processes that meet a new key at once must give it the same variant.
-        with nullcontext() if key is None else db.transaction():
+        with nullcontext() if key is None else db.transaction(only=f"{board_id} {key}"):
             if traffic.odds:
                 reason = "experiment"
                 routed, stored = self._in_test(db, board_id, traffic, key, now)

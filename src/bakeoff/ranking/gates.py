@@ -4,7 +4,7 @@ from statistics import NormalDist
 from typing import get_args
 
 import numpy as np
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from bakeoff.ranking.grid import Grid, grid_of
 from bakeoff.ranking.sheets import label_of, side_by_side
@@ -22,14 +22,14 @@ _SLACK = 1e-12
 
 
 def gate_sheets(source: Sheet, baseline: Sheet | None, rules: Rules) -> GateReport:
-    has_limits = any(v is not None for k, v in asdict(rules).items() if k[:4] in ("min_", "max_"))
-    if baseline is None and not has_limits:
-        raise InputError("A gate needs a --baseline, or a limit such as --min-score.")
     if baseline and source.metric and baseline.metric and source.metric != baseline.metric:
         raise InputError(
             f"The source measures {source.metric} and the baseline {baseline.metric}. Use --metric."
         )
+    if baseline and _is_nameless(source) and _is_nameless(baseline):
+        baseline = replace(baseline, entries=[replace(baseline.entries[0], name=source.board)])
     both = side_by_side([source, baseline], rename=False) if baseline else source
+    _check_rules(rules, both.bounded, has_baseline=baseline is not None)
     grid, scale = grid_of(both), Scale(both.bounded)
     rows = rows_of(both, grid)
     new = {entry.name: place for place, entry in enumerate(source.entries)}
@@ -66,8 +66,38 @@ def gate_sheets(source: Sheet, baseline: Sheet | None, rules: Rules) -> GateRepo
         rules=rules,
         bounded=both.bounded,
         rows=sorted(checks, key=lambda check: _GRAVEST_FIRST.index(check.finding)),
-        notes=both.notes,
+        notes=both.notes + _warnings(source, baseline),
     )
+
+
+def _is_nameless(sheet: Sheet) -> bool:
+    """A table with no column of variants has one, named after its file."""
+    return [entry.name for entry in sheet.entries] == [sheet.board] and sheet.run is None
+
+
+def _check_rules(rules: Rules, bounded: bool, has_baseline: bool) -> None:
+    """Refuse a gate that could never fail, or never pass."""
+    given = {name: value for name, value in asdict(rules).items() if value is not None}
+    if not has_baseline and not any(name.startswith(("min_", "max_")) for name in given):
+        raise InputError("A gate needs a --baseline, or a limit such as --min-score.")
+    for name, value in given.items():
+        flag = f"--{name.replace('_', '-')} {value:g}"
+        if name.startswith("min_") and value > given.get(f"max{name[3:]}", value):
+            raise InputError(f"{flag} is above its maximum, so nothing could pass.")
+        if name.endswith(("_usd", "_ms")) and value < 0:
+            raise InputError(f"{flag} cannot be negative.")
+        is_off_scale = (name == "margin" and value >= 1) or (
+            name.endswith("_score") and not 0 <= value <= 1
+        )
+        if bounded and is_off_scale:
+            raise InputError(f"{flag} does not fit scores from 0 to 1. Write 2% as 0.02.")
+
+
+def _warnings(source: Sheet, baseline: Sheet | None) -> list[str]:
+    if baseline is None or source.bounded == baseline.bounded:
+        return []
+    within = "source" if source.bounded else "baseline"
+    return [f"Only the {within} is scored from 0 to 1. Check that both use the same scale."]
 
 
 def _find(check: Check, finding: Finding, reason: str) -> None:
@@ -115,11 +145,14 @@ def _apply_limits(check: Check, row: Row, rules: Rules, scale: Scale) -> None:
         floor, ceiling = getattr(rules, f"min_{name}"), getattr(rules, f"max_{name}")
         if floor is None and ceiling is None:
             continue
+        # What is missing could move a mean or a percentile either way, but only adds to a total.
+        may_rise = row.unmeasured or (what == "cost" and row.cost_is_lower_bound)
+        may_fall = row.unmeasured and what != "cost"
         if value is None:
             _find(check, "incomplete", f"its {what} is unknown")
-        elif floor is not None and value < floor - _SLACK and not row.unmeasured:
+        elif floor is not None and value < floor - _SLACK and not may_rise:
             _find(check, "regressed", f"{what} {shown(value)} is under the floor of {shown(floor)}")
-        elif ceiling is not None and value > ceiling + _SLACK:
+        elif ceiling is not None and value > ceiling + _SLACK and not may_fall:
             _find(
                 check, "regressed", f"{what} {shown(value)} is over the ceiling of {shown(ceiling)}"
             )

@@ -1,8 +1,9 @@
 """A table held by column, so that millions of rows never become millions of objects."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import count
+from itertools import count, islice
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,7 +17,8 @@ MAX_TABLE_CELLS = 200_000_000
 Codes: TypeAlias = NDArray[np.integer[Any]]
 
 # Past this many different texts, few are repeats, and looking for them costs more than it saves.
-_WORTH_SHARING = 150_000
+_WORTH_SHARING, _FIGURES_WORTH_SHARING = 1_000_000, 10_000
+_FIGURE = re.compile(r"-?\d+\.\d{5}")
 
 
 class Column(NamedTuple):
@@ -52,20 +54,32 @@ class Column(NamedTuple):
 class GrowingColumn:
     def __init__(self) -> None:
         self._index: dict[Any, int] = defaultdict(count().__next__)
-        self._unshared: list[Any] = []
+        self._values: list[Any] = []
         self._codes = bytearray()
+        self._is_sharing = True
 
     def extend(self, cells: Sequence[Any]) -> None:
-        if len(self._index) < _WORTH_SHARING:
-            codes = np.fromiter(map(self._index.__getitem__, cells), np.int32, len(cells))
+        size, values = len(cells), self._values
+        start = self._index.get(cells[0]) if cells and self._is_sharing else None
+        # Tables are mostly sorted: one variant for many rows, and its cases in the order of the
+        # last one's. Comparing with that guess is several times quicker than looking each cell up.
+        if not self._is_sharing:
+            codes = np.arange(len(values), len(values) + size, dtype=np.int32)
+            values += cells
+        elif start is not None and cells[-1] == cells[0] and cells.count(cells[0]) == size:
+            codes = np.full(size, start, np.int32)
+        elif start is not None and values[start : start + size] == list(cells):
+            codes = np.arange(start, start + size, dtype=np.int32)
         else:
-            start = len(self._index) + len(self._unshared)
-            codes = np.arange(start, start + len(cells), dtype=np.int32)
-            self._unshared += cells
+            codes = np.fromiter(map(self._index.__getitem__, cells), np.int32, size)
+            values += [*islice(reversed(self._index), len(self._index) - len(values))][::-1]
+            is_figures = len(values) > _FIGURES_WORTH_SHARING and _FIGURE.match(str(values[-1]))
+            self._is_sharing = len(values) < _WORTH_SHARING and not is_figures
         self._codes += codes.tobytes()
 
     def column(self) -> Column:
-        return Column([*self._index, *self._unshared], np.frombuffer(self._codes, np.int32).copy())
+        """It cannot be extended while this is in use."""
+        return Column(self._values, np.frombuffer(self._codes, np.int32))
 
 
 class Table(NamedTuple):

@@ -117,8 +117,7 @@ def find_table(blocks: Iterator[Block], source: str, unit: str) -> Table:
             body.add(*_as_blocks(held), block.part(slice(-ending)) if ending else block)
             held = []
         held += last[len(last) - ending :]
-    above = body.columns() if held else []
-    kept = [each for each in held if not (body.size and _is_total(each, above, where))]
+    kept = [each for each in held if not (body.size and _is_total(each, body.columns(), where))]
     body.add(*_as_blocks(kept))
     return body.table()
 
@@ -220,7 +219,8 @@ def _as_array(numbers: Sequence[int]) -> Codes:
 
 
 def _warn_of_oddities(header: Record, first: Record, where: str) -> None:
-    if all(cell.startswith(" ") for cell in header.cells[1:] + first.cells[1:]):
+    is_spaced = all(cell.startswith(" ") for cell in header.cells[1:])
+    if is_spaced and any(cell.startswith(" ") for cell in first.cells[1:]):
         log.warning("%s %d: kept the space after each separator as text.", where, first.number)
     if all(_UNIT.fullmatch(cell) for cell in first.filled()):
         log.warning("%s %d: kept as a row; delete it if it gives units.", where, first.number)

@@ -24,7 +24,8 @@ def read_json_rows(path: Path) -> Iterator[tuple[str, Fields]]:
 def read_jsonl(path: Path, limit: int = MAX_BYTES) -> Iterator[tuple[str, Fields]]:
     advice = "Write one whole object on each line, or name the file .json if it is one list."
     # Not splitlines(): it also splits at U+2028 and U+0085, which JSON strings may hold.
-    for number, line in enumerate(read_text(path, limit).split("\n"), 1):
+    text = read_text(path, limit)
+    for number, line in enumerate(text.split("\n" if "\n" in text else "\r"), 1):
         if not line or line.isspace():
             continue
         row = parse_json(line, path, number, advice)

@@ -27,8 +27,8 @@ READERS = {
 }
 
 _HEAD_BYTES = 2**16
-_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
-_JSON_LINES = re.compile(rb"\s*\{.*\}\s*\n\{")
+_JSON = re.compile(rb'(\[\s*)?\{\s*"')
+_JSON_LINES = re.compile(rb"\{.*\}\s*\n\{")
 
 
 def read_rows(path: Path) -> Iterator[tuple[str, Fields]]:
@@ -39,7 +39,7 @@ def read_rows(path: Path) -> Iterator[tuple[str, Fields]]:
     return READERS[suffix](path)
 
 
-def read_columns(path: Path) -> Table:
+def read_columns(path: Path, json_is_lines: bool = False) -> Table:
     """A table of results, by column. Its content says what format it has, where it can."""
     suffix = suffix_of(path)
     with opened(path) as file:
@@ -50,11 +50,15 @@ def read_columns(path: Path) -> Table:
         return xlsx_table(path)
     if head.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path}: is an old or locked workbook. Save it as .xlsx or CSV.")
-    if _JSON_LINES.match(head) or READERS.get(suffix) is read_jsonl:
+    # Without a byte order mark, or the zeros of UTF-16 and UTF-32.
+    head = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    is_json = bool(_JSON.match(head))
+    is_named_lines = READERS.get(suffix) is read_jsonl and not head.startswith(b"[")
+    if is_named_lines or _JSON_LINES.match(head) or (is_json and json_is_lines):
         return Table.of(str(path), read_jsonl(path, MAX_RESULT_BYTES))
-    if suffix in (".json", ".yaml", ".yml"):
-        return Table.of(str(path), read_rows(path))
-    if _JSON.match(head):
+    if suffix in (".yaml", ".yml"):
+        return Table.of(str(path), read_yaml_rows(path))
+    if is_json or suffix in (".json", ".jsonl", ".ndjson"):
         return Table.of(str(path), read_json_rows(path))
     separators = TAB_FIRST if suffix == ".tsv" else COMMA_FIRST
     return delimited_table(read_text(path, MAX_RESULT_BYTES), separators, path)

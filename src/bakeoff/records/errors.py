@@ -18,6 +18,10 @@ class StoreError(BakeoffError):
     """The store could not be opened, read or written."""
 
 
+class ConnectionLost(StoreError):
+    """The store went away during a statement, which may or may not have taken effect."""
+
+
 def unknown(kind: str, name: object, known: Iterable[object], where: str = "") -> InputError:
     """The error for a name that is not among those on offer."""
     names = [str(each) for each in known]
@@ -57,3 +61,7 @@ class Outage(Exception):
         self.patience = patience
         self.whole_provider = whole_provider
         self.spent = spent
+
+
+def missing_extra(what: str, extra: str) -> InputError:
+    return InputError(f"{what} needs the extra `{extra}`. In a clone: pip install '.[{extra}]'")

@@ -26,12 +26,14 @@ class Model(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
 
 
 class Request(msgspec.Struct, frozen=True):
-    """One call for a backend or a dispatch to make."""
+    """One call for a backend or a dispatch to make. `harness` is the name of the variant's."""
 
     variant: str
     model: Model | None
     messages: list[Message]
     case: Any
+    case_id: str = ""
+    harness: str | None = None
 
     @property
     def prompt(self) -> Any:
@@ -44,7 +46,8 @@ class Reply(msgspec.Struct):
 
     `input_tokens` is all input; cache reads and cache writes are disjoint parts of it, and the rest
     is fresh. `output_tokens` includes reasoning. What is unknown stays None. A `failure` (such as
-    a refusal) fails the cell and keeps its cost.
+    a refusal) fails the cell and keeps its cost. An agent's `diff` is what it changed in the
+    case's workspace, and `workspace` is where that was kept. `latency_ms` replaces the call's own.
     """
 
     output: Any = None
@@ -58,3 +61,7 @@ class Reply(msgspec.Struct):
     cut_off: bool = False
     failure: str | None = None
     raw: Any = None
+    latency_ms: float | None = None
+    diff: str | None = None
+    transcript: str | None = None
+    workspace: str | None = None

@@ -71,6 +71,10 @@ class Call(msgspec.Struct, omit_defaults=True):
     error: str | None = None
     unconfirmed_usd: float = 0
     judge_calls: list["Call"] | None = None
+    # An agent's work. Scorers get the case's workspace with the `diff` applied.
+    diff: str | None = None
+    transcript: str | None = None
+    workspace: str | None = None
 
 
 Result: TypeAlias = tuple[Outcome, Sequence[Call]]

@@ -39,6 +39,8 @@ class Report(msgspec.Struct, kw_only=True, gc=False):
 
 def outcome_from(variant: str, fields: Mapping[str, Any], now: float) -> Outcome:
     report = validated(fields, Report, noun="field")
+    if report.id and not report.id.isprintable():
+        raise InputError(f"id must be printable text on one line, not {report.id!r:.60}.")
     if report.id and holds_secret(report.id):
         raise InputError("id holds an API key, which is never stored. Use another id.")
     if report.error is not None:

@@ -92,6 +92,12 @@ def _case(cells: list[CellDetail], listing: CellListing) -> Iterator[Line | Quot
         yield quote(label, as_text(call.output) if call else "", tone)
         if call and call.reasoning and listing.full:
             yield quote("reasoning", call.reasoning)
+        if call and call.diff is not None:
+            yield quote("diff", call.diff.removesuffix("\n") or "nothing changed")
+        if call and call.transcript and listing.full:
+            yield quote("transcript", call.transcript)
+        if call and call.workspace:
+            yield quote("workspace", call.workspace)
         if call and call.notes:
             yield quote("notes", call.notes)
         if call and call.judge_calls and outcome.score is None:

@@ -77,7 +77,13 @@ def add_answer(db: Database, found: Found, metric: str, value: float, now: float
             "INSERT INTO answers (unit, assignment_id, experiment_id, arm, value)"
             " VALUES (?, ?, ?, ?, ?)"
             f" ON CONFLICT (unit, assignment_id) DO {again}",
-            (routed.unit or found.number, found.number, routed.experiment_id, routed.arm, value),
+            (
+                routed.unit or found.number,
+                found.number,
+                routed.experiment_id,
+                routed.arm,
+                float(value),
+            ),
         )
 
 

@@ -29,8 +29,7 @@ def add_outcome(
             added = db.insert(_AT_ROW, (board_id, row, *values))
     if added and added % TALLY_EVERY == 0:
         # The outcome is safe either way, and the next turn tallies whatever this one could not.
-        with db.attempt():
-            bring_up_to_date(db)
+        db.afterwards(bring_up_to_date)
     return added is not None
 
 

@@ -64,7 +64,7 @@ class StoredRun:
         )
 
     def save(self, results: Iterable[Result]) -> None:
-        with self.db.transaction():
+        with self.db.transaction(only=f"run {self.id}"):
             self.db.each(
                 "INSERT INTO cells VALUES (?, ?, ?, ?, ?, ?, ?)"
                 " ON CONFLICT (run_id, case_id, variant, rep) DO UPDATE"

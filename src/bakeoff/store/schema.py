@@ -3,8 +3,7 @@
 A released entry is never edited: a change to the schema is a new entry.
 """
 
-# "bake" in ASCII, in the file's header: tells a store from any other SQLite file.
-APPLICATION_ID = 0x62616B65
+import re
 
 MIGRATIONS: list[list[str]] = [
     [
@@ -134,4 +133,8 @@ MIGRATIONS: list[list[str]] = [
             PRIMARY KEY (reset_id, id)
         )""",
     ],
+]
+
+TABLES = [
+    made[1] for step in MIGRATIONS for sql in step if (made := re.match(r"CREATE TABLE (\w+)", sql))
 ]

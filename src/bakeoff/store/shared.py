@@ -9,6 +9,7 @@ from types import TracebackType
 
 from bakeoff.records.errors import StoreError
 from bakeoff.store.database import Database
+from bakeoff.store.locations import Address
 
 _PATIENCE_WHEN_DOWN_S = 0.02
 # Looking for the file on every call would slow a busy `record` by a tenth.
@@ -18,11 +19,13 @@ _LOOK_EVERY_S = 0.002
 class StoreFile:
     """The file behind some connections. It is made once: after that, its absence is a fault."""
 
-    def __init__(self, path: Path, synchronous: str) -> None:
+    def __init__(self, path: Path | Address, synchronous: str) -> None:
         self.path, self._synchronous = path, synchronous
         self._was_opened = False
 
     def inode(self) -> int | None:
+        if isinstance(self.path, Address):
+            return 0
         try:
             return self.path.stat().st_ino
         except OSError:

@@ -41,7 +41,7 @@ def export(
     write = _WRITERS[_format_for(format, path)]
     protect_environment()
     with Database(store) as db, db.transaction(write=False):
-        if path and path.exists() and db.path.exists() and path.samefile(db.path):
+        if path and path.exists() and os.access(db.path, os.F_OK) and path.samefile(db.path):
             raise InputError(f"{path} is the store itself. Choose another --output.")
         found = _export_of(db, board)
         with _destination(path) as file:

@@ -2,38 +2,70 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
+import msgspec
 from litestar import Litestar, Router, get
 from litestar.datastructures import State
 from litestar.di import Provide
+from litestar.openapi import OpenAPIConfig
+from litestar.openapi.plugins import JsonRenderPlugin
+from litestar.openapi.spec import Components, SecurityScheme
 
+from bakeoff import __version__
 from bakeoff.store.database import Location, store_path
-from bakeoff.web import experiments
+from bakeoff.web import experiments, results, traffic
 from bakeoff.web.boards import Boards, target_of
-from bakeoff.web.errors import answer_error
+from bakeoff.web.errors import Problem, answer_error, documented
 from bakeoff.web.guard import Guard
+from bakeoff.web.ofrep import ofrep_router
 from bakeoff.web.page import page_routes
 from bakeoff.web.sign_in import sign_in
 from bakeoff.web.tokens import Tokens
 
 
-@get("/health")
-async def health() -> dict[str, str]:
-    return {"status": "ok"}
+class Health(msgspec.Struct):
+    status: Literal["ok"]
+
+
+@get("/health", security=[{}])
+async def health() -> Health:
+    """Whether the server answers. It leaves the store alone, since routing outlives the store."""
+    return Health("ok")
 
 
 def make_app(store: Location, training: Sequence[Path], tokens: Tokens) -> Guard:
-    board = Router(
-        "/api/boards/{board:str}",
-        route_handlers=experiments.HANDLERS,
-        dependencies={"target": Provide(target_of)},
-    )
+    of_a_board = [*traffic.HANDLERS, *results.HANDLERS, *experiments.HANDLERS]
     page = page_routes(store_path(store), training)
     app = Litestar(
-        [health, sign_in, board, Router("/", route_handlers=page, include_in_schema=False)],
+        [
+            health,
+            sign_in,
+            Router("/api", route_handlers=documented([results.boards], Problem)),
+            Router(
+                "/api/boards/{board:str}",
+                route_handlers=documented(of_a_board, Problem),
+                dependencies={"target": Provide(target_of)},
+            ),
+            ofrep_router(),
+            Router("/", route_handlers=page, include_in_schema=False),
+        ],
         state=State({"boards": Boards(store), "tokens": tokens}),
         exception_handlers={Exception: answer_error},
-        openapi_config=None,
+        openapi_config=_document(),
         logging_config=None,
     )
     return Guard(app, tokens)
+
+
+def _document() -> OpenAPIConfig:
+    return OpenAPIConfig(
+        "bakeoff",
+        __version__,
+        path="/api",
+        render_plugins=[JsonRenderPlugin()],  # the viewers load their scripts from the internet
+        components=Components(security_schemes={"token": SecurityScheme("http", scheme="bearer")}),
+        security=[{"token": []}],
+        use_handler_docstrings=True,
+        operation_id_creator=lambda handler, _method, _path: handler.handler_name,
+    )

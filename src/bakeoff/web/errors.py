@@ -37,11 +37,14 @@ class FlagProblem(msgspec.Struct, rename="camel", omit_defaults=True):
     key: str | None = None
 
 
-def documented(kind: type) -> dict[int, ResponseSpec]:
-    return {
-        status: ResponseSpec(kind, description=meaning, generate_examples=False)
-        for status, meaning in _MEANINGS.items()
-    }
+def documented(handlers: list[Any], problem: type) -> list[Any]:
+    """The handlers, with the ways in which each may refuse noted for the OpenAPI document."""
+    for handler in handlers:
+        handler.responses = {
+            status: ResponseSpec(problem, description=meaning, generate_examples=False)
+            for status, meaning in _MEANINGS.items()
+        }
+    return handlers
 
 
 def is_api(path: str) -> bool:
@@ -60,16 +63,21 @@ def refusal(path: str, status: int, text: str) -> Response[Any]:
 
 
 def explained(request: Request[Any, Any, Any], error: Exception) -> tuple[int, str]:
+    status, text = _sorted(error)
+    # Where the store lies is no business of a client's.
+    return status, text.replace(request.app.state.boards.place, "the store")[:1000]
+
+
+def _sorted(error: Exception) -> tuple[int, str]:
     if isinstance(error, InputError):
-        # Where the store lies is no business of a client's.
-        return 400, str(error).replace(request.app.state.boards.place, "the store")
+        return 400, str(error)
     if isinstance(error, StoreError):
         _log.error("%s", redact(str(error)))
         return 503, _MEANINGS[503]
     if isinstance(error, HTTPException) and error.status_code < 500:
         faults = error.extra if isinstance(error.extra, list) else []
         named = (": ".join(filter(None, [f.get("key"), f["message"]])) for f in faults[:5])
-        return error.status_code, ("; ".join(named) or error.detail)[:1000]
+        return error.status_code, "; ".join(named) or error.detail
     _log.error("%s", redact("".join(traceback.format_exception(error))))
     return 500, "The server failed. Its log says why."
 

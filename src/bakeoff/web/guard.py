@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from litestar import Request
 from litestar.exceptions import HTTPException
 from litestar.types import ASGIApp, Receive, Send
 
@@ -41,7 +42,7 @@ class Guard:
                 response = sign_in.form(sign_in.address_of(scope))
             else:
                 response = refusal(scope["path"], error.status_code, error.detail)
-            app = response.to_asgi_response(None, None)
+            app = response.to_asgi_response(None, Request(scope))
         await app(scope, receive, send_safely)
 
     def _admit(self, scope: Any, headers: Mapping[bytes, bytes]) -> None:

@@ -70,7 +70,7 @@ def read_export(path: Path) -> ExportedSheet | ExportedLog:
 
 
 def _rows(path: Path) -> Iterator[_Row]:
-    table = read_columns(path)
+    table = read_columns(path, json_is_lines=True)
     kinds = LIVE_COLUMNS if "role" in table.columns else EVAL_COLUMNS
     if missing := [name for name in (*kinds, REST) if name not in table.columns]:
         raise InputError(f"{path}: has lost its column {missing[0]}. {_AGAIN}")

@@ -1,10 +1,12 @@
 """A column's cells as names or as numbers. Each different value is read once."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,9 +19,9 @@ from bakeoff.records.errors import InputError
 LARGEST = 1e100
 
 _FEW = 200
-_WHOLE, _DECIMAL = b"0123456789\n", b"0123456789\n+-.eE"
 # A point that cannot be a thousands separator.
-_SURE_POINT = re.compile(r"\.(?!\d{3}\n)|\n-?0\.")
+_SURE_POINT = re.compile(r"\.(\d\d?(,|$)|\d{4})|(^|,)-?0\.")
+_json_numbers = msgspec.json.Decoder(list[float | None]).decode
 
 
 class Labels(NamedTuple):
@@ -37,14 +39,15 @@ def label(cell: Any) -> str:
 
 
 def labels_of(column: Column) -> Labels:
-    if set(map(type, column.values)) == {str}:
-        texts = map(str.strip, column.values)
-    else:
-        texts = map(label, column.values)
+    is_text = set(map(type, column.values)) == {str}
+    texts = list(map(str.strip if is_text else label, column.values))
+    if not all(map(str.isascii, texts)):  # an accent can be a letter's own or a separate mark
+        texts = [unicodedata.normalize("NFC", text) for text in texts]
+    if len(set(texts)) == len(texts):
+        return Labels(texts, column.codes)
     places: dict[str, int] = {}
     moves = [places.setdefault(text, len(places)) for text in texts]
-    is_same = len(places) == len(moves)
-    return Labels(list(places), column.codes if is_same else np.array(moves)[column.codes])
+    return Labels(list(places), np.array(moves)[column.codes])
 
 
 def names_in(table: Table, columns: Sequence[str]) -> Labels:
@@ -72,6 +75,10 @@ def keys_of(first: Labels, *others: Labels) -> Codes:
         keys *= len(other.names)
         keys += other.codes
     return keys
+
+
+def is_blank(column: Column) -> bool:
+    return all(map(is_empty, column.values))
 
 
 def is_numeric(column: Column) -> bool:
@@ -111,19 +118,20 @@ def numbers_in(table: Table, name: str, whole: bool = False) -> NDArray[np.float
 
 def _plain_numbers(values: list[Any], whole: bool) -> NDArray[np.float64] | None:
     """A shortcut for many values that can be read in only one way."""
-    kinds = set(map(type, values))
     if len(values) < _FEW:
         return None
-    with suppress(ValueError, OverflowError):
+    kinds = set(map(type, values))
+    with suppress(msgspec.DecodeError, ValueError, OverflowError):
         if kinds <= {float, int, bool, type(None)}:
             found = np.array(values, np.float64)
             return None if whole and (found[np.isfinite(found)] % 1).any() else found
         if kinds == {str}:
-            text = "\n".join(["", *values, ""])
-            strays = text.encode().translate(None, _WHOLE if whole else _DECIMAL)
-            if not strays and ("." not in text or _SURE_POINT.search(text)):
-                cells = [each or "nan" for each in values] if "\n\n" in text else values
-                return np.fromiter(map(float, cells), np.float64, len(cells))
+            text = ",".join(values if all(values) else [each or "null" for each in values])
+            is_sure = "." not in text or _SURE_POINT.search(text)
+            found = np.array(_json_numbers(f"[{text}]"), np.float64)
+            # A decimal comma would have made two numbers of one.
+            if is_sure and len(found) == len(values) and not (whole and "." in text):
+                return None if whole and (found % 1 > 0).any() else found
     return None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from bakeoff.readers.columns import Table
 from bakeoff.readers.results import tables_names as names
 from bakeoff.readers.results.naming import some
-from bakeoff.readers.results.tables_cells import is_numeric, labels_of
+from bakeoff.readers.results.tables_cells import is_blank, is_numeric, labels_of
 from bakeoff.readers.results.tables_names import called, is_index, named
 from bakeoff.records.choices import Choices
 from bakeoff.records.errors import InputError, unknown
@@ -149,8 +149,10 @@ def _case_among(table: Table, free: list[str], variant: list[str]) -> list[str]:
 
 def _variants_across(table: Table, free: list[str], notes: list[str]) -> list[str]:
     about = {*called(free, names.ABOUT_THE_CASE), *filter(is_index, free)}
-    found = [name for name in free if name not in about and is_numeric(table.columns[name])]
-    if not found:
+    others = {name: table.columns[name] for name in free if name not in about}
+    # An empty column is a variant that was never measured, which must not just drop out.
+    found = [name for name, column in others.items() if is_numeric(column) or is_blank(column)]
+    if all(is_blank(others[name]) for name in found):
         raise _no_score(table)
     if unread := [name for name in free if name not in found and not is_index(name)]:
         notes.append(

@@ -48,6 +48,7 @@ TIME = "latency duration time elapsed"
 # In a wide table, numbers under these names describe the case.
 ABOUT_THE_CASE = (
     "answer expected target label gold reference difficulty level year length weight index idx row "
+    f"note notes comment comments remarks {ERROR} "
     f"tokens totaltokens {REP} {TIME} {' '.join(CASE)} "
     + " ".join(names for own in FIGURES.values() for names in own)
 )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from importlib.resources import files
 
-from bakeoff.records.errors import InputError
+from bakeoff.records.errors import InputError, missing_extra
 from bakeoff.render.charts.canvas import Canvas, Paint, fitted
 from bakeoff.render.charts.plots import draw_plot
 from bakeoff.render.charts.rows import draw_rows
@@ -49,5 +49,5 @@ def _as_png(svg: str) -> bytes:
     try:
         import vl_convert
     except ImportError:
-        raise InputError("A PNG needs the web extra: pip install '.[web]'. SVG does not.") from None
+        raise missing_extra("A PNG", "web") from None
     return vl_convert.svg_to_png(svg, scale=2)

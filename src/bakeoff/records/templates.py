@@ -8,7 +8,6 @@ import jinja2
 import jinja2.meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from bakeoff.evals.cases import Case
 from bakeoff.records.encoding import as_text
 from bakeoff.records.errors import InputError, unknown
 from bakeoff.records.fields import Fields
@@ -41,16 +40,18 @@ _environment.globals.clear()
 
 
 class Template:
-    """Text, or lists and mappings with text in them, to be filled from each case."""
+    """Text, or lists and mappings with text in them, to be filled from each case.
 
-    def __init__(self, source: Any, where: str) -> None:
-        self._where = where
+    With `keep_types`, text that is one `{{field}}` and nothing else becomes the field's own value.
+    """
+
+    def __init__(self, source: Any, where: str, keep_types: bool = False) -> None:
+        self._where, self._keep_types = where, keep_types
         self._names: set[str] = set()
         self._single_braces: list[str] = []
         self._fill = self._compiled(source)
 
-    def render(self, case: Case, flags: dict[str, Any]) -> Any:
-        fields = case.fields
+    def render(self, fields: Mapping[str, Any], flags: dict[str, Any], case_id: str = "") -> Any:
         values = {name: fields[name] for name in self._names if name in fields}
         if len(values) < len(self._names) or "case" in values:
             values = {"flags": flags, "range": range} | values | {"case": _WholeCase(fields)}
@@ -60,7 +61,7 @@ class Template:
         try:
             return self._fill(values)
         except Exception as error:
-            where = f"{self._where}, case {case.id!r}"
+            where = f"{self._where}, case {case_id!r}" if case_id else self._where
             missing = re.search(r"^'(.*)' is undefined|_WholeCase .*attribute '(.*)'$", str(error))
             if missing:
                 raise unknown("field", missing[1] or missing[2], fields, where) from None
@@ -82,6 +83,11 @@ class Template:
         except jinja2.TemplateSyntaxError as error:
             raise InputError(f"{self._where}, line {error.lineno}: {error.message}") from None
         self._single_braces += re.findall(r"\{(\w+)\}", source)
-        return lambda values: "".join(
-            template.root_render_func(template.new_context(values, shared=True))
-        )
+        lone = re.fullmatch(r"\{\{\s*(\w+)\s*\}\}", source) if self._keep_types else None
+
+        def fill(values: dict[str, Any]) -> Any:
+            if lone and lone[1] in values:
+                return values[lone[1]]
+            return "".join(template.root_render_func(template.new_context(values, shared=True)))
+
+        return fill

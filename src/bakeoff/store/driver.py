@@ -1,0 +1,45 @@
+"""What differs between SQLite and PostgreSQL. Everything above this is written once, in SQL that
+both accept, with `?` for parameters."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+
+class Driver(Protocol):
+    """One connection. Every method raises StoreError, never the library's own errors."""
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
+
+    def insert(self, sql: str, parameters: Sequence[Any]) -> int | None:
+        """The id of the row that the statement added, or None if it added none."""
+
+    def stream(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Any]:
+        """Rows one at a time, for results too large to hold."""
+
+    def each(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
+
+    def begin(self, write: bool, only: str | None) -> None:
+        """See Database.transaction."""
+
+    def roll_back(self) -> None:
+        """End any transaction. It never raises."""
+
+    def wait_for_locks(self, seconds: float) -> None: ...
+
+    def claim(self, name: str) -> AbstractContextManager[bool]:
+        """Try for a lock that dies with this process."""
+
+    def version(self) -> int:
+        """Of the schema; 0 if there is none yet."""
+
+    def migrating(self) -> None:
+        """Get ready for a first or later migration, outside any transaction."""
+
+    def migrate(self, statements: Iterable[str], version: int) -> None:
+        """Run statements written for SQLite, and note the version that they lead to."""
+
+    def after_copy(self) -> None:
+        """Rows have been added with their ids given, so new ids must start past them."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,64 @@
+"""Where a store is: a SQLite file, or a PostgreSQL URL."""
+
+import os
+import re
+from pathlib import Path
+from typing import TypeAlias
+from urllib.parse import unquote
+
+from bakeoff.records.errors import StoreError
+from bakeoff.records.secrets import protect
+
+Location: TypeAlias = str | os.PathLike[str] | None
+
+MEMORY = ":memory:"
+USUAL_FOLDER = ".bakeoff"
+# Not urlsplit: a password with an unescaped "/" or "@" must be hidden too.
+_PASSWORD = re.compile(r"(?<=://)([^:/]*:)(.*)(?=@)|([?&]\w*password=)([^&]*)", re.S)
+
+
+def without_password(text: str) -> str:
+    return _PASSWORD.sub(lambda found: f"{found[1] or found[3]}***", text)
+
+
+class Address:
+    """A PostgreSQL URL that prints without its password. `os.fspath` gives it whole."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        found = [match[2] or match[4] for match in _PASSWORD.finditer(url)]
+        self._passwords = {form for each in found if each for form in (each, unquote(each))}
+        for password in self._passwords:
+            protect(password)
+
+    def __fspath__(self) -> str:
+        return self._url
+
+    def __repr__(self) -> str:
+        return without_password(self._url)
+
+    def scrubbed(self, message: str) -> str:
+        """A driver's message. It may quote any piece of a URL that it could not make sense of."""
+        pieces = {piece for each in self._passwords for piece in [each, *re.split("[@/:?]", each)]}
+        for piece in sorted(filter(None, pieces), key=len, reverse=True):
+            message = re.sub(rf"(?<![^\W_]){re.escape(piece)}(?![^\W_])", "***", message)
+        return message
+
+
+def store_path(location: Location = None) -> Path | Address:
+    """The store that was asked for, else `BAKEOFF_STORE`, else the one in this folder."""
+    name = os.fspath(location or os.environ.get("BAKEOFF_STORE") or f"{USUAL_FOLDER}/bakeoff.db")
+    if name.startswith(("postgresql://", "postgres://")):
+        return Address(name)
+    if "://" in name:
+        raise StoreError("A store is the path of a SQLite file, or a postgresql:// URL.")
+    path = Path(name).expanduser().absolute()
+    return path / "bakeoff.db" if os.path.isdir(path) or name.endswith("/") else path  # noqa: PTH112
+
+
+def make_folder(folder: Path) -> None:
+    """A folder that bakeoff makes, or that has its name, keeps itself out of git."""
+    is_ours = not folder.exists() or folder.name == USUAL_FOLDER
+    folder.mkdir(parents=True, exist_ok=True)
+    if is_ours and not (ignore := folder / ".gitignore").exists():
+        ignore.write_text("*\n")
