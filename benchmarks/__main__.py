@@ -10,28 +10,32 @@ from benchmarks.peers import install
 SUITES = [
     "evals",
     "reading",
-    "live",
     "races",
+    "live",
+    "tables",
     "inspect_logs",
     "training",
-    "tables",
     "sandbox",
+    "api",
     "page",
+    "postgres",
 ]
 _INSIDE = "BENCH_ON_LOOPBACK"
+_LOOPBACK_ALONE = "unshare --map-root-user --net sh -c".split()
 
 suites = sys.argv[1:] or SUITES
 if unknown := set(suites) - set(SUITES):
     sys.exit(f"Unknown suite {unknown.pop()!r}. Choose from: {', '.join(SUITES)}.")
-modules = [importlib.import_module(f"benchmarks.{suite}") for suite in suites]
-if _INSIDE not in os.environ:
-    for module in modules:
-        for peer in getattr(module, "PEERS", ()):
+for suite in suites:
+    module = importlib.import_module(f"benchmarks.{suite}")
+    peers = getattr(module, "PEERS", ())
+    if peers and _INSIDE not in os.environ:
+        for peer in peers:
             install(peer)
-    # promptfoo reports home even with telemetry off, so everything runs with loopback alone.
-    isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"']
-    command = [*isolated, "sh", sys.executable, "-m", "benchmarks", *suites]
-    sys.exit(subprocess.run(command, env=os.environ | {_INSIDE: "1"}).returncode)
-for module in modules:
-    print(f"\n## {module.__doc__}\n", flush=True)
-    module.main()
+        # promptfoo reports home even with telemetry off, so peers run with loopback alone.
+        inside = ['ip link set lo up && exec "$@"', "sh", sys.executable, "-m", "benchmarks", suite]
+        if subprocess.run([*_LOOPBACK_ALONE, *inside], env=os.environ | {_INSIDE: "1"}).returncode:
+            sys.exit(1)
+    else:
+        print(f"\n## {module.__doc__}\n", flush=True)
+        module.main()
