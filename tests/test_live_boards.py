@@ -83,6 +83,16 @@ def test_an_outcome_needs_one_result_and_one_subject(board):
         board.record(board.route().id, success=True)
 
 
+def test_an_empty_error_is_none_and_a_real_one_contradicts_a_success(board):
+    board.record("a", success=True, error="")
+    board.record("a", success=False, error="Timed out.")
+    for result in ({"success": True}, {"score": 0.5}):
+        with pytest.raises(InputError, match="`error` is a failure"):
+            board.record("a", error="Timed out.", **result)
+    kept = [(each.status, each.score, each.error) for each in board.outcomes()]
+    assert kept == [("ok", 1, None), ("failed", 0, "Timed out.")]
+
+
 def test_resending_an_id_adds_nothing(board):
     assert [board.record("a", success=sent, id="r1") for sent in (True, False)] == ["r1", "r1"]
     assert [outcome.score for outcome in board.outcomes()] == [1]
@@ -124,6 +134,12 @@ def test_track_times_a_block_and_records_how_it_ended(board):
     assert partial.score == 0.25
     assert (crashed.status, crashed.score, crashed.error) == ("failed", 0, "KeyError: 'gone'")
     assert (rows(board)["a"].outcomes, rows(board)["a"].failed) == (3, 1)
+
+
+@pytest.mark.parametrize(("name", "value"), [("score", 2), ("at", "soon"), ("tokens", 1)])
+def test_track_refuses_a_bad_value_before_the_work(board, name, value):
+    with pytest.raises(InputError, match=name), board.track("a", **{name: value}):
+        pytest.fail("the block ran")
 
 
 def test_a_tracked_task_that_times_out_is_a_failure(board):

@@ -9,17 +9,22 @@ from typing import Any
 from msgspec.structs import asdict
 
 from bakeoff.records.report import Report, outcome_from
+from bakeoff.records.validation import validated
 
 
 @contextmanager
 def tracked(record: Callable[..., str], fields: Mapping[str, Any]) -> Iterator[Report]:
-    outcome_from("", {**fields, "error": ""}, 0)  # bad values are refused before the work is done
-    report, start = Report(**fields), perf_counter()
+    # Bad values are refused before the work is done.
+    report = validated(fields, Report, noun="field")
+    outcome_from("", {**fields, "success": False, "score": None}, 0)
+    start = perf_counter()
 
     def finish() -> None:
         if report.latency_ms is None:
             report.latency_ms = (perf_counter() - start) * 1000
-        if report.success is None and report.score is None:
+        if report.error:
+            report.success = report.score = None
+        elif report.success is None and report.score is None:
             report.success = True
         report.id = record(**asdict(report))
 

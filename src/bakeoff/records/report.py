@@ -43,7 +43,9 @@ def outcome_from(variant: str, fields: Mapping[str, Any], now: float) -> Outcome
         raise InputError(f"id must be printable text on one line, not {report.id!r:.60}.")
     if report.id and holds_secret(report.id):
         raise InputError("id holds an API key, which is never stored. Use another id.")
-    if report.error is not None:
+    if report.error:  # shells and typed clients send an empty one where there was none
+        if report.success or report.score:
+            raise InputError("An `error` is a failure, so it cannot go with a success or a score.")
         protect_environment()  # errors quote keys, also those that were loaded after start-up
         score = 0.0
     elif (report.success is None) == (report.score is None):
@@ -53,13 +55,13 @@ def outcome_from(variant: str, fields: Mapping[str, Any], now: float) -> Outcome
     return Outcome(
         variant,
         "",
-        "ok" if report.error is None else "failed",
+        "failed" if report.error else "ok",
         score,
         latency_ms=report.latency_ms,
         input_tokens=report.input_tokens,
         output_tokens=report.output_tokens,
         cost_usd=report.cost_usd,
-        error=report.error and redact(report.error)[:2000],
+        error=redact(report.error)[:2000] if report.error else None,
         # Ids that rise with time keep the index of ids growing at its end, which is quicker.
         id=report.id or f"{int(now * 1000):012x}{os.urandom(8).hex()}",
         at=now if report.at is None else moment("at", report.at),
