@@ -174,6 +174,32 @@ def test_the_prompt_commands(cli):
     assert "r1" in cli("cases", "app/docs", "--format", "json").stdout
 
 
+def test_a_newcomer_takes_no_traffic_from_a_variant_that_was_never_registered(board):
+    board.record("old", success=True)
+    board.register("new", prompt="Be new.")
+    assert (board.route().variant, board.best().id) == ("old", "old")
+    assert (board.next_best("old").id, board.register("bare").prompt) == ("new", "")
+    board.register("old", prompt="Be old.")
+    assert (board.route().prompt, board.variant("bare").prompt) == ("Be old.", "Be old.")
+
+
+def test_a_start_that_is_refused_leaves_no_challenger_behind(cli, role):
+    variants = {"wrong": lambda case: 0, "right": lambda case: 1}
+    cases = [{"id": number} for number in range(20)]
+    bakeoff.Eval("offline", cases=cases, variants=variants, score=lambda output, case: output).run()
+    before = role.variants()
+    start = ("experiment", "start", role.name, "--from-eval", "offline", "--fraction")
+    assert "fraction" in cli(*start, "10", code=2).stderr
+    assert role.variants() == before
+    assert cli(*start, "0.1").stderr == ""
+    assert role.experiment().challenger == "right"
+    assert "--restart" in cli(*start, "0.1").stderr
+    assert (
+        "Did you mean 'right'"
+        in cli("prompts", "best", role.name, "--tried", "rigt", code=2).stderr
+    )
+
+
 def test_an_evals_winner_goes_live_in_one_command(cli, server):
     server.answer = lambda asked: "yes" if "carefully" in str(asked.body) else "no"
     careful = [

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bakeoff.cli.common import open_board, results
+from bakeoff.cli.common import open_board, results, say
 
 if TYPE_CHECKING:
     from bakeoff.records.experiment import Event
@@ -44,11 +44,17 @@ def start(
     **options: Any,
 ) -> "Shown":
     """Start an experiment. Repeating the command changes nothing."""
+    from bakeoff.live.board import one_commit
+
     live = open_board(board, store, new=True)
-    if from_eval:
-        named: tuple[str | None, ...] = challengers or (None,)
-        challengers = tuple(live.register_from_eval(from_eval, name).id for name in named)
-    live.start_experiment(challengers=challengers, wait=True, **options)
+    with one_commit(live, wait=True):  # a start that is refused must leave no variant to be served
+        if from_eval:
+            named: tuple[str | None, ...] = challengers or (None,)
+            challengers = tuple(live.register_from_eval(from_eval, name).id for name in named)
+        before = live.history()
+        live.start_experiment(challengers=challengers, wait=True, **options)
+        if live.history() == before:
+            say("This experiment has been started before. To start it afresh, use --restart.")
     return live.experiment()
 
 

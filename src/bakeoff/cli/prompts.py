@@ -86,7 +86,8 @@ def best(board: str, role: str | None, tried: tuple[str, ...] | None, store: str
     from bakeoff.records.validation import listed
 
     live = _open(board, role, store)
-    variant = live.next_best(*listed(tried or (), (each.id for each in live.variants())))
+    names = listed(tried or (), (each.id for each in live.variants()))
+    variant = live.next_best(*map(live.variant, names))  # a misspelled one would be given again
     if variant is None:
         raise InputError(f"Every variant of {live.name} has been tried.")
     return Item(variant.id, variant)

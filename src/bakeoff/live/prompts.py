@@ -54,9 +54,9 @@ def register(place: Place, entries: Sequence[Entry], keep: bool) -> None:
     """Add or edit variants; with `keep`, only add. Nothing is written if nothing changes."""
 
     def changes(db: Database, board_id: int) -> list[LiveVariant]:
-        stored = current_variants(db, board_id).items()
-        old = {name: each.variant for name, each in stored if each.variant.registered}
-        wanted = resolved(place.role, old, entries, keep)
+        known = {name: each.variant for name, each in current_variants(db, board_id).items()}
+        old = {name: variant for name, variant in known.items() if variant.registered}
+        wanted = resolved(place.role, known, entries, keep)
         return [v for name, v in wanted.items() if to_json(v) != to_json(old.get(name))]
 
     with place.reading() as (db, board_id):
@@ -69,9 +69,10 @@ def register(place: Place, entries: Sequence[Entry], keep: bool) -> None:
 
 
 def resolved(
-    role: str | None, old: Mapping[str, LiveVariant], entries: Sequence[Entry], keep: bool
+    role: str | None, known: Mapping[str, LiveVariant], entries: Sequence[Entry], keep: bool
 ) -> dict[str, LiveVariant]:
-    """Every registered variant as it should be, with one default, whose prompt others inherit."""
+    """Every registered variant as it should be, with the default's prompt where it has none."""
+    old = {name: variant for name, variant in known.items() if variant.registered}
     # As they were declared, before anything was inherited.
     own = {name: replace(v, prompt="" if v.inherits else v.prompt) for name, v in old.items()}
     for entry in entries:
@@ -79,7 +80,10 @@ def resolved(
             own[entry["id"]] = replace(own.get(entry["id"]) or LiveVariant(id=""), **entry)
     pinned = [e["id"] for e in entries if e.get("default")] + [n for n in old if old[n].pinned]
     usual = [name for name in (f"{role}-default", "default") if name in own]
-    default = [*pinned, *usual, *(name for name in old if old[name].default), *own][0]
+    # A plain board serves unregistered variants too, and a newcomer must not take their traffic.
+    first = own if role else [*known, *own]
+    default = [*pinned, *usual, *(name for name in old if old[name].default), *first][0]
+    inherited = own[default].prompt if default in own else ""
     return {
         name: replace(
             variant,
@@ -88,7 +92,7 @@ def resolved(
             default=name == default,
             pinned=name == default and bool(pinned),
             inherits=not variant.prompt and name != default,
-            prompt=variant.prompt or own[default].prompt,
+            prompt=variant.prompt or inherited,
         )
         for name, variant in own.items()
     }
@@ -110,9 +114,10 @@ def looked_up(place: Place, id: str) -> LiveVariant:
 
 
 def candidates(db: Database, board_id: int) -> list[tuple[StoredVariant, Tally]]:
-    """Those that can be served, best first: the registered ones, or all if none is registered."""
+    """Those that can be served, best first. A role serves prompts, so once any of its variants is
+    registered, the rest are left out."""
     records = records_of(db, board_id)
-    records = [record for record in records if record[0].variant.registered] or records
+    records = [record for record in records if record[0].variant.role] or records
     return sorted(records, key=lambda record: by_bound(record[0].variant, record[1]))
 
 
