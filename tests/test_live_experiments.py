@@ -234,6 +234,14 @@ def test_a_ramp_follows_the_challengers_observations(board):
     assert [shares[n] for n in (0, 9, 10, 24, 25)] == [0.1, 0.1, 0.25, 0.25, 0.5]
 
 
+def test_the_traffic_needed_allows_for_the_ramp(board):
+    needed = []
+    for terms in ({"fraction": 0.5}, {"ramp": True}, {"fraction": 0.1}):
+        board.start_experiment("a", "b", replace=True, **terms)
+        needed.append(board.experiment().traffic_needed)
+    assert needed[0] <= needed[1] < needed[2] / 2
+
+
 def test_the_fraction_changes_mid_test_and_zero_pauses(board):
     board.start_experiment("a", "b", fraction=0.5)
     key = next(key for key in map(str, range(99)) if board.route(key).variant == "b")
@@ -241,6 +249,7 @@ def test_the_fraction_changes_mid_test_and_zero_pauses(board):
     board.set_fraction(0)
     assert set(split(board)) == {board.route(key).variant} == {"a"}
     assert totals(board, "units") == before
+    assert board.experiment().text.startswith("Paused: a gets all new traffic")
     board.set_fraction(0.01)
     assert board.route(key).variant == "b"
     with pytest.raises(InputError, match="fraction"):

@@ -76,11 +76,15 @@ def _judge(experiment: Experiment, place: int, control: Arm, arm: Arm) -> None:
     arm.verdict = "collecting" if arm.blocked and pair.verdict == "promote" else pair.verdict
     arm.proven_better = evidence.peak >= 1 / level(experiment) and not arm.blocked
     if pair.verdict == "collecting" and arm.share and control.share and not arm.blocked:
-        together = arm.share + control.share
+        odds = odds_now(experiment, ramp=()) or []  # most of what is to come is past the ramp
+        together = odds[place] + odds[0]
         needed = evidence.observations_needed(
-            arm.share / together, terms.threshold, level(experiment)
+            odds[place] / together, terms.threshold, level(experiment)
         )
-        floors = [(terms.min_samples - a.observations) / a.share for a in (arm, control)]
+        floors = [
+            (terms.min_samples - each.observations) / share
+            for each, share in ((arm, odds[place]), (control, odds[0]))
+        ]
         is_ahead = arm.lift is None or arm.lift > 0
         arm.traffic_needed = roughly(max([needed / together, *(floors if is_ahead else [])]))
 
@@ -105,6 +109,8 @@ def _sentence(status: ExperimentStatus) -> str:
     if status.verdict == "keep":
         rivals = f"{challenger} is not" if len(status.arms) == 2 else "no challenger is"
         return f"Keep {control}: {rivals} {bar} better.{proven.replace('It', challenger, 1)}"
+    if alone := next((arm.variant for arm in status.arms if arm.share == 1), None):
+        return f"Paused: {alone} gets all new traffic, so change the fraction to go on.{proven}"
     so_far = "cannot be compared yet" if status.lift is None else f"is at {lift} so far"
     more = f"; a verdict needs roughly {status.traffic_needed or 0:,} more requests or users"
     return f"Collecting: {challenger} {so_far}{more if status.traffic_needed else ''}.{proven}"

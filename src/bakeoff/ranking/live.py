@@ -9,7 +9,6 @@ from bakeoff.ranking.experiments import status_now
 from bakeoff.ranking.records import PROVISIONAL_UNDER, by_bound, records_of
 from bakeoff.ranking.views import RankBy, measure
 from bakeoff.records.live import LiveVariant
-from bakeoff.records.numbers import percent
 from bakeoff.records.settings import BoardSettings
 from bakeoff.records.standings import Row, Standings, Verdict
 from bakeoff.stats.histogram import percentiles
@@ -21,13 +20,7 @@ from bakeoff.store.database import Database
 from bakeoff.store.tallies import Tally
 
 _STAR_STEPS = (0.3, 0.5, 0.7, 0.9)
-_BY = {
-    "composite": "on the composite",
-    "score": "on score",
-    "wilson": "on the Wilson bound",
-    "cost": "on cost",
-    "latency": "on latency",
-}
+_BY = {"composite": "the composite", "wilson": "the Wilson bound"}
 
 
 def live_standings(
@@ -129,5 +122,5 @@ def _verdict(rows: list[Row], rank_by: str) -> Verdict:
     if first.rank is None:
         return Verdict("incomplete", None, f"{first.variant} has reported no {rank_by}.")
     caveat = "too few outcomes to rely on" if first.provisional else "a lead, not a proof"
-    text = f"{first.variant} leads {_BY[rank_by]}, scoring {percent(first.score)}: {caveat}."
-    return Verdict("leader", first.variant, text)
+    by = _BY.get(rank_by, rank_by)
+    return Verdict("leader", first.variant, f"{first.variant} leads on {by}: {caveat}.")

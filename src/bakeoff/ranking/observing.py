@@ -4,6 +4,7 @@ Arrival order would be invalid, since an outcome's delay can depend on the arm a
 """
 
 from functools import lru_cache
+from typing import TypeAlias
 
 import msgspec
 
@@ -19,6 +20,7 @@ from bakeoff.store.assignments import (
 from bakeoff.store.database import Database
 from bakeoff.store.experiments import Experiment, Pair
 
+_Ramp: TypeAlias = tuple[tuple[int, float], ...]
 # The challenger's probability against the control, until it has this many observations.
 _RAMP = ((10, 0.10), (25, 0.25))
 _RAMP_TOP = 0.5
@@ -35,15 +37,16 @@ def level(experiment: Experiment) -> float:
     return ALPHA / len(experiment.progress.pairs)
 
 
-def odds_now(experiment: Experiment) -> list[float] | None:
-    """Each arm's share of new traffic, the control's first; None once nothing is being tested."""
+def odds_now(experiment: Experiment, ramp: _Ramp = _RAMP) -> list[float] | None:
+    """Each arm's share of new traffic, the control's first; None once nothing is being tested.
+    With no steps of the `ramp` left to climb, these are the shares that it ends on."""
     progress = experiment.progress
     is_in = [pair.verdict != "keep" for pair in progress.pairs]
     if progress.ended or not any(is_in):
         return None
     if progress.ramp:
         chances = [
-            next((chance for until, chance in _RAMP if counts.observed < until), _RAMP_TOP)
+            next((chance for until, chance in ramp if counts.observed < until), _RAMP_TOP)
             for counts in progress.counts[1:]
         ]
         weights = [c / (1 - c) * still for c, still in zip(chances, is_in, strict=True)]

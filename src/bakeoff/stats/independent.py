@@ -40,12 +40,12 @@ def score_gap_interval(a: Moments, b: Moments) -> tuple[float, float]:
 
 
 def means_differ(a: Moments, b: Moments) -> bool:
-    """Welch's test at the 5% level, for at least ten values each."""
+    """Welch's test at the 5% level, for at least two values each."""
+    from bakeoff.stats.student import t_like  # it needs NumPy, which `route` does without
+
     errors = [max(s.squares / s.n - s.mean**2, 0) / (s.n - 1) for s in (a, b)]
     gap = abs(a.mean - b.mean)
     if gap <= 1e-9 * max(a.mean, b.mean) or not sum(errors):
         return gap > 1e-9 * max(a.mean, b.mean)
     freedom = sum(errors) ** 2 / (errors[0] ** 2 / (a.n - 1) + errors[1] ** 2 / (b.n - 1))
-    # Student's quantile by its series, within 0.1% from 9 degrees of freedom.
-    t = Z + (Z**3 + Z) / (4 * freedom) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * freedom**2)
-    return gap > t * math.sqrt(sum(errors))
+    return gap > float(t_like(Z, freedom)) * math.sqrt(sum(errors))
