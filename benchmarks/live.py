@@ -2,12 +2,16 @@
 
 import random
 import sqlite3
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
+from statistics import median
 
 import bakeoff
+from bakeoff.store.tallies import TALLY_EVERY
 from benchmarks.measuring import BAKEOFF, head, medians, process, row, seconds_each, taking_turns
 
 _NAMES = [f"profile-{number}" for number in range(8)]
@@ -19,13 +23,20 @@ _GROUP_BY = (
 chance = random.Random(0)
 
 
-def _fields() -> dict[str, float]:
-    return {
+def _request() -> tuple[str, dict[str, float]]:
+    return chance.choice(_NAMES), {
         "success": chance.random() < 0.7,
         "latency_ms": chance.lognormvariate(7, 0.8),
         "input_tokens": 1200,
         "output_tokens": 300,
     }
+
+
+# Drawn beforehand: time spent on both sides of a ratio would shrink it.
+_REQUESTS = [_request() for _ in range(100_000)]
+_requests = cycle(_REQUESTS)
+_rows = cycle([(name, *fields.values()) for name, fields in _REQUESTS])
+_keys = cycle([f"user-{chance.randrange(100_000)}" for _ in _REQUESTS])
 
 
 class Subject:
@@ -43,28 +54,31 @@ class Subject:
         )
 
     def insert(self) -> None:
-        self.bare.execute(_INSERT, (chance.choice(_NAMES), *_fields().values()))
+        self.bare.execute(_INSERT, next(_rows))
         self.bare.commit()
 
     def record(self) -> None:
-        self.board.record(chance.choice(_NAMES), **_fields())
-
-    def route_and_record(self, keyed: bool = False) -> None:
-        key = f"user-{chance.randrange(100_000)}" if keyed else None
-        self.board.record(self.board.route(key), **_fields())
+        name, fields = next(_requests)
+        self.board.record(name, **fields)
 
     def fill(self, outcomes: int) -> None:
         for _ in range(outcomes // 2):
             self.record()
-            self.route_and_record()
-        rows = ((chance.choice(_NAMES), *_fields().values()) for _ in range(outcomes))
-        self.bare.executemany(_INSERT, rows)
+            _serve(self.board)
+        self.bare.executemany(_INSERT, islice(_rows, outcomes))
         self.bare.commit()
+
+
+def _serve(board: bakeoff.Board, keyed: bool = False, reason: str = "experiment") -> None:
+    assignment = board.route(next(_keys) if keyed else None)
+    if assignment.reason != reason:  # a fallback, or a test that has ended, is less work
+        sys.exit(f"A request was routed by {assignment.reason}, not by {reason}.")
+    board.record(assignment, **next(_requests)[1])
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
-        _writing(Subject(Path(name, "writing")))
+        _writing(Subject(Path(name, "writing")), Subject(Path(name, "keyed")))
         small, large = Subject(Path(name, "small")), Subject(Path(name, "large"))
         small.fill(10_000)
         large.fill(1_000_000)
@@ -72,15 +86,16 @@ def main() -> None:
         _commands(small, large)
 
 
-def _writing(subject: Subject) -> None:
+def _writing(subject: Subject, keyed: Subject) -> None:
+    """Keys have a board of their own: an open one holds up the test's work on all later units."""
     role = subject.board.role("backend")
     role.register_starters()
     calls: dict[str, Callable[[], object]] = {
         "Bare insert and commit": subject.insert,
         "`record`": subject.record,
-        "`route` + `record`, in an experiment": subject.route_and_record,
-        "The same, with keys": partial(subject.route_and_record, keyed=True),
-        "`route` + `record`, by Thompson sampling": lambda: role.record(role.route(), **_fields()),
+        "`route` + `record`, in an experiment": partial(_serve, subject.board),
+        "The same, with keys": partial(_serve, keyed.board, keyed=True),
+        "`route` + `record`, by Thompson sampling": partial(_serve, role, reason="thompson"),
     }
     took = taking_turns(calls, times=4000)
     head("Call", "Time", "Against bare")
@@ -93,8 +108,8 @@ def _reading(small: Subject, large: Subject) -> None:
     head("Call", "10,000 outcomes", "1,000,000 outcomes", "Growth")
     took = {}
     for name in ("standings", "best", "experiment"):
-        calls = {"small": getattr(small.board, name), "large": getattr(large.board, name)}
-        few, took[name] = taking_turns(calls, times=200).values()
+        rounds = [[_read(subject.board, name) for subject in (small, large)] for _ in range(5)]
+        few, took[name] = map(median, zip(*rounds, strict=True))
         row(
             f"`{name}`",
             f"{few * 1e3:.2f} ms",
@@ -104,6 +119,16 @@ def _reading(small: Subject, large: Subject) -> None:
     few, many = (seconds_each(partial(_grouped, subject)) for subject in (small, large))
     row("A plain GROUP BY", f"{few * 1e3:.1f} ms", f"{many * 1e3:.0f} ms", f"{many / few:.0f}×")
     print(f"\nAt 1,000,000, `standings` is {many / took['standings']:.0f}× faster than that.\n")
+
+
+def _read(board: bakeoff.Board, name: str) -> float:
+    """The mean time of a call on a board that is in use. A reader adds the outcomes that came after
+    the last tally, so these calls cover every number of them."""
+    read, seconds = getattr(board, name), 0.0
+    for _ in range(TALLY_EVERY):
+        _serve(board)
+        seconds += seconds_each(read, rounds=1)
+    return seconds / TALLY_EVERY
 
 
 def _grouped(subject: Subject) -> None:
