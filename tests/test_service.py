@@ -37,7 +37,7 @@ def test_the_body_is_filled_and_the_answer_found(server, monkeypatch):
         ((503, {}, {}), "unmeasured", "HTTP 503"),
         ((401, {}, {}), "unmeasured", "the key was refused"),
         ((307, {}, {"location": "/elsewhere"}), "unmeasured", "redirects are not followed"),
-        (None, "unmeasured", "Disconnected"),
+        (None, "unmeasured", "no whole reply"),
     ],
 )
 def test_failures_and_outages_are_told_apart(reply, status, error, server):

@@ -8,8 +8,9 @@ from typing import Any
 
 import aiohttp
 
-from bakeoff.backends.api import _excerpt, _message_in, _proxy_for, _read
+from bakeoff.backends.excerpts import excerpt
 from bakeoff.backends.faults import outage_from_status
+from bakeoff.backends.http import Poster, message_in
 from bakeoff.records.encoding import plain, redacted
 from bakeoff.records.errors import InputError
 from bakeoff.records.model import Reply
@@ -27,36 +28,21 @@ def body_template(service: Service) -> Template:
 
 
 class ServiceApi:
-    """Calls a service with a case's fields. The runner knows its connection errors as outages."""
+    """Calls a service with a case's fields. It returns a Reply, or raises an Outage."""
 
     def __init__(
         self, service: Service, session: aiohttp.ClientSession, flags: dict[str, Any]
     ) -> None:
-        self._service, self._session, self._flags = service, session, flags
-        self._template, self._proxy = body_template(service), _proxy_for(service.url)
-        self._headers = {"content-type": "application/json", **service.headers}
-        if service.api_key_env:
-            if not (key := os.environ.get(service.api_key_env, "").strip()):
-                raise InputError(f"{service.address} needs a key: set {service.api_key_env}.")
-            protect(key)
-            header = service.key_header
-            self._headers[header or "authorization"] = key if header else f"Bearer {key}"
+        self._service, self._template, self._flags = service, body_template(service), flags
+        self._poster = Poster(session, service.url, service.address, _headers(service))
 
     async def __call__(self, fields: Mapping[str, Any]) -> Reply:
-        service = self._service
-        async with self._session.post(
-            service.url,
-            data=json.dumps(plain(self._template.render(fields, self._flags))).encode(),
-            headers=self._headers,
-            proxy=self._proxy,
-            allow_redirects=False,
-        ) as response:
-            text = (await _read(response)).decode(errors="replace")
-        if response.status >= 300:
-            said = _excerpt(_message_in(text))
-            if response.status in _REJECTED:
-                return Reply(failure=f"HTTP {response.status}: {said}", raw=redacted(text))
-            raise outage_from_status(response.status, response.headers, text, said)
+        service, body = self._service, plain(self._template.render(fields, self._flags))
+        status, headers, text = await self._poster.post(body)
+        if status in _REJECTED:
+            return Reply(failure=f"HTTP {status}: {message_in(text)}", raw=redacted(text))
+        if status >= 300:
+            raise outage_from_status(status, headers, text, message_in(text))
         try:
             data = json.loads(text)
         except (ValueError, RecursionError):
@@ -67,8 +53,24 @@ class ServiceApi:
             if path := getattr(service, name):
                 setattr(reply, name, _at(data, path))
         if reply.output is None:
-            reply.failure = f"the reply has nothing at {service.answer!r}: {_excerpt(text)}"
+            reply.failure = f"the reply has nothing at {service.answer!r}: {excerpt(text)}"
         return reply
+
+
+def _headers(service: Service) -> dict[str, str]:
+    headers = {name.lower(): value for name, value in service.headers.items()}
+    if service.api_key_env:
+        if not (key := os.environ.get(service.api_key_env, "").strip()):
+            raise InputError(f"{service.address} needs a key: set {service.api_key_env}.")
+        protect(key)
+        name = service.key_header
+        headers[(name or "authorization").lower()] = key if name else f"Bearer {key}"
+    for name, value in headers.items():
+        if not (re.fullmatch(r"[\w.-]+", name, re.A) and value.isprintable()):
+            raise InputError(
+                f"The header {name!r} for {service.address} holds a character that cannot be sent."
+            )
+    return headers
 
 
 def _at(data: Any, path: str) -> Any:

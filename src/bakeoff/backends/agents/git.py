@@ -7,8 +7,8 @@ from io import BytesIO
 from pathlib import Path, PurePosixPath
 
 from bakeoff.backends.agents.trees import LINK, File, Tree, empty_workspace, write_tree
+from bakeoff.backends.excerpts import excerpt
 from bakeoff.records.errors import InputError
-from bakeoff.records.secrets import redact
 
 _IMPERSONAL = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 _AUTHOR = ("-c", "user.name=bakeoff", "-c", "user.email=bakeoff@localhost")
@@ -78,5 +78,5 @@ def _git(folder: Path, *words: str, stdin: bytes = b"", as_user: bool = False) -
     except OSError as error:
         raise InputError(f"cannot run git: {error.filename}: {error.strerror}") from None
     if done.returncode > 1 or (done.returncode and done.stderr):  # 1 alone means "none found"
-        raise InputError(" ".join(redact(done.stderr.decode(errors="replace")).split())[:300])
+        raise InputError(excerpt(done.stderr.decode(errors="replace")))
     return done.stdout

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from bakeoff.backends.agents.adapter import Report, Trouble, total
 from bakeoff.backends.amounts import amount
+from bakeoff.backends.excerpts import excerpt
 from bakeoff.backends.faults import outage_from_status, status_within, variant_fault
 from bakeoff.backends.prices import cost_of, rates_of
 from bakeoff.backends.providers import Endpoint
@@ -40,18 +41,18 @@ def judged(reply: Reply, report: Report, done: Finished, is_built_in: bool) -> R
     if trouble := report.trouble or report.waiting:
         reply.failure = _own_fault(trouble, reply)
     elif done.overrun or report.failure:
-        reply.failure = done.overrun or _excerpt(str(report.failure))
+        reply.failure = done.overrun or excerpt(str(report.failure))
     elif is_built_in and done.code and not done.stdout.strip():
-        message = f"the agent did not start ({done.ending}): {_excerpt(done.stderr, -1)}"
+        message = f"the agent did not start ({done.ending}): {excerpt(done.stderr, from_end=True)}"
         raise Outage(message, retry=False, patience=3, spent=reply)
     elif report.output is None or (report.output == "" and not reply.diff):
-        said = _excerpt(done.stderr, -1)
+        said = excerpt(done.stderr, from_end=True)
         reply.failure = f"it ended with no result ({done.ending})" + (f": {said}" if said else "")
     return reply
 
 
 def _own_fault(trouble: Trouble, reply: Reply) -> str:
-    text, said = trouble.message, _excerpt(trouble.message)
+    text, said = trouble.message, excerpt(trouble.message)
     status = amount(trouble.status) or status_within(text)
     if cause := variant_fault(status, text):
         return f"{cause}: {said}"
@@ -72,8 +73,3 @@ def _cost(used: Reply, endpoint: Endpoint | None) -> float | None:
         return used.cost_usd
     # The counts are sums over many calls, so they say nothing of a long prompt's higher rate.
     return cost_of(used, rates_of(endpoint._replace(name=used.model or endpoint.name))[-1:])
-
-
-def _excerpt(text: str, end: int = 1) -> str:
-    words = " ".join(redact(text).split())
-    return words[:300] if end > 0 else words[-300:]

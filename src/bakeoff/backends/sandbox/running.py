@@ -16,10 +16,10 @@ from typing import IO, TypeVar, cast
 
 import msgspec
 
+from bakeoff.backends.excerpts import excerpt
 from bakeoff.backends.sandbox.job import Finished, Job, Launch, NotStarted, Sandbox
 from bakeoff.backends.sandbox.processes import children, descendants, kill, megabytes
 from bakeoff.backends.sandbox.programs import is_outside
-from bakeoff.records.secrets import redact
 
 T = TypeVar("T")
 
@@ -91,7 +91,7 @@ def run_job(sandbox: Sandbox, job: Job, stop: threading.Event | None = None) -> 
     last = min(last, stderr, key=len)
     finished = Finished(process.returncode, stdout, stderr, perf_counter() - start, overrun, last)
     if not started:
-        raise NotStarted(" ".join(redact(before).split())[-500:] or finished.ending)
+        raise NotStarted(excerpt(before, from_end=True) or finished.ending)
     return finished
 
 
