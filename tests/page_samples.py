@@ -22,6 +22,7 @@ VIEWS = [
     f"{HOME}/runs",
     f"{HOME}@1",
     "/boards/priced",
+    "/boards/priced/case?id=0",
     "/boards/race",
     "/boards/race/cases",
     "/boards/race/compare",
@@ -50,7 +51,8 @@ def fill(folder):
         table += [f"{name},{case},{int(case % 10 < skill)},{cost}" for case in range(40)]
     (folder / "priced.csv").write_text("\n".join(table))
     bakeoff.import_results(folder / "priced.csv", board="priced", store=store)
-    return ["--store", store, "--training", curves(folder)]
+    (folder / "reference.csv").write_text("env,random,human\nA,0,50\nB,0,100\n")
+    return ["--store", store, "--training", curves(folder), "--reference", folder / "reference.csv"]
 
 
 def experiment(store, name, requests=400):
@@ -86,6 +88,6 @@ def _evals(store):
 
     variants = {SCRIPT: lambda case: f"right {SCRIPT}", "shaky": shaky, "patcher": lambda c: PATCH}
     declared = bakeoff.Eval(BOARD, cases=cases, variants=variants, score=score)
-    declared.run(store=store, limit=10)
+    declared.run(store=store, limit=10, reps=2)
     declared.run(store=store)
     bakeoff.Eval("race", cases=cases, variants=variants, score=score).run(store=store, race=True)

@@ -175,6 +175,10 @@ def test_results_are_those_of_the_commands(served, store, cli):
     assert [run["cells"] for run in api.get("runs")["runs"]] == [40]
     assert served.http.get("/api/boards").json()["boards"][0]["board"] == "sums"
     assert "holds an eval's runs" in api.post("record", 400, variant="odd", success=True)
+    # What the server has kept of one answer changes neither the next nor a later run's.
+    assert [len(api.get("standings", **view)["rows"]) for view in ({"top_k": 1}, {})] == [1, 2]
+    bakeoff.Eval("sums", cases=cases[:5], variants=variants, score=lambda o, _: o).run(store=store)
+    assert api.get("standings")["cases"] == 5
 
 
 def test_a_name_is_never_a_path(served, store):
@@ -248,18 +252,3 @@ def test_bulk_evaluation_routes_only_on_the_boards_that_are_named(served, board)
 def test_ofrep_errors_have_their_codes(served, path, body, code):
     answer = served.http.post(f"/ofrep/v1/evaluate/flags{path}", content=body)
     assert (answer.status_code, answer.json()["errorCode"]) == (400, code)
-
-
-def test_a_transaction_is_seen_only_at_its_end_and_undoes_only_its_own_part(api, board):
-    role = board.role("backend")
-    role.register("kept")
-    with board.transaction():
-        board.record("a", success=True)
-        with pytest.raises(KeyError), board.transaction():
-            role.register("undone")
-            role.record(role.route(), success=True)
-            raise KeyError
-        assert [each.variant for each in board.outcomes()] == ["a"]
-        assert "rows" not in api.get("standings")
-    assert api.get("standings")["rows"][0]["outcomes"] == 1
-    assert (role.outcomes(), {role.route().variant for _ in range(20)}) == ([], {"kept"})

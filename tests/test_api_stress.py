@@ -15,6 +15,7 @@ import pytest
 from serving import serving
 
 import bakeoff
+from bakeoff.store.database import Database
 
 pytestmark = pytest.mark.slow
 API = "/api/boards/support"
@@ -39,6 +40,12 @@ def connected(served):
 
     with closing(HTTPConnection(served.url.removeprefix("http://"), timeout=120)) as connection:
         yield post
+
+
+@contextmanager
+def the_store_locked():
+    with Database(None) as db, db.transaction():
+        yield
 
 
 @pytest.mark.parametrize("before_the_kill", [100, 1000])
@@ -74,7 +81,7 @@ def test_kill_9_loses_no_acknowledged_write(board, before_the_kill):
 
 def test_a_locked_store_holds_up_records_and_nothing_else(board):
     with serving() as served, ThreadPoolExecutor() as pool:
-        with board.transaction():
+        with the_store_locked():
             outcome = {"variant": "a", "success": True}
             waiting = pool.submit(served.http.post, f"{API}/record", json=outcome)
             routes = [served.http.post(f"{API}/route").json() for _ in range(3)]
@@ -87,7 +94,7 @@ def test_a_locked_store_holds_up_records_and_nothing_else(board):
 
 def test_a_write_that_cannot_be_committed_is_not_acknowledged(board):
     Path("bakeoff.toml").write_text("timeout = 0.05")
-    with serving() as served, board.transaction():
+    with serving() as served, the_store_locked():
         answer = served.http.post(f"{API}/record", json={"variant": "a", "success": True})
         assert "locked" in served.log()
     assert (answer.status_code, answer.headers["retry-after"]) == (503, "1")

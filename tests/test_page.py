@@ -93,15 +93,29 @@ def test_the_page_has_the_reports_verdict_and_tables(served, folder, cli, path, 
 def test_each_view_has_its_charts(served):
     expected = {
         HOME: ["Scores", "By dimension", "Head to head", "By kind"],
-        "/boards/priced": ["Cost against score"],
+        "/boards/priced": ["Cost against score", "On the frontier"],
         "/boards/race": ["Who dropped out when"],
         "/boards/support/experiment": ["Traffic", "Worth switching: +10", "Promote: 20", "History"],
-        "/training": ["Learning curves in A", "Best of any run", "Latest"],
+        "/training": ["Learning curves in A", "Best of any run", "Latest", "Across environments"],
     }
     for path, titles in expected.items():
         text = text_of(served, path)
         assert [title for title in titles if title not in text] == []
-    assert "Head to head" not in text_of(served, "/boards/race")
+    race = text_of(served, "/boards/race")
+    assert [text for text in ("Head to head", "95% interval") if text in race] == []
+
+
+def test_a_board_in_an_experiment_is_listed_with_the_tests_advice(served, folder):
+    assert bakeoff.Board("support", folder / "store.db").experiment().text in text_of(served, "/")
+
+
+def test_a_flag_for_training_runs_needs_some(cli):
+    assert "--step-size needs --training" in cli("serve", "--step-size", 5, code=2).stderr
+
+
+def test_a_case_puts_variants_side_by_side_rep_by_rep(served):
+    text = text_of(served, address(f"{BOARD}@1", "case", id=f"{SCRIPT}1"))
+    assert re.findall(r"rep (\d)", text) == list("111222")
 
 
 def test_a_case_has_outputs_notes_errors_and_a_marked_patch(served):
@@ -147,12 +161,21 @@ def test_charts_download_as_files(served):
         "/boards/support@1",
         "/boards/support/cases",
         "/training/absent",
+        "/absent",
     ],
 )
 def test_a_wrong_address_is_explained(served, path):
     response = served.http.get(path)
     assert response.status_code == 404
     assert "Nothing to show here" in response.text
+
+
+def test_a_store_that_breaks_is_explained_on_the_page(tmp_path):
+    with serving("--store", tmp_path / "store.db") as served:
+        (tmp_path / "store.db").write_text("This is no database. " * 50)
+        response = served.http.get("/")
+    assert (response.status_code, response.headers["content-type"][:9]) == (503, "text/html")
+    assert "The store is unavailable" in response.text
 
 
 @pytest.mark.parametrize("page", ["0", "-1", "x", "²", "9" * 5000])

@@ -1,11 +1,11 @@
 """The page and a report in a real browser."""
 
-import os
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from conftest import absent
 from page_samples import BOARD, HOME, SCRIPT, VIEWS, experiment, fill
 from playwright.sync_api import expect, sync_playwright
 from serving import serving
@@ -21,7 +21,6 @@ _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 def chromium():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if not path:
-        absent = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         absent("Chromium is not on the PATH")
     return path
 
@@ -83,6 +82,18 @@ def test_a_view_fits_a_desk_and_a_phone_in_both_themes(page, path):
         assert page.locator("figure svg:visible").count() == charts
         papers.add(page.evaluate("getComputedStyle(document.documentElement).backgroundColor"))
     assert len(papers) == 2
+
+
+def test_long_names_leave_room_for_scores_on_a_phone(page, store, tmp_path):
+    names = [f"2027_a_scaffold_with_a_long_name_and_model_{letter}" for letter in "ab"]
+    rows = "".join(f"{name},{case},{case % 2}\n" for name in names for case in range(4))
+    (tmp_path / "long.csv").write_text(f"variant,case,score\n{rows}")
+    bakeoff.import_results(tmp_path / "long.csv", board="long", store=store)
+    page.set_viewport_size({"width": 360, "height": 2000})
+    for path in ("/boards/long", "/boards/long/compare"):
+        page.goto(path)
+        expect(column(page, 3).first).to_have_text("50.0%")
+        expect(column(page, 3).first).to_be_in_viewport(ratio=0.9)
 
 
 def test_the_keyboard_leads_from_the_boards_to_an_output(page):

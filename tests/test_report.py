@@ -94,8 +94,7 @@ def test_only_a_png_needs_the_web_extra():
 
 
 def test_training_aggregates_are_drawn_with_their_intervals(cli, folder):
-    Path("reference.csv").write_text("env,random,human\nA,0,50\nB,0,100\n")
-    options = "--reference", "reference.csv", "--output", "chart.svg"
+    options = "--reference", folder / "reference.csv", "--output", "chart.svg"
     cli("training", "leaderboard", folder / "curves.csv", *options)
     *curves, overall = ElementTree.parse("chart.svg").findall(f"{SVG}g/{SVG}svg")
     assert [len(each.findall(f"{SVG}polygon[@opacity]")) for each in curves] == [2, 2]

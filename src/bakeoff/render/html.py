@@ -47,7 +47,7 @@ def templates(*packages: str) -> "Environment":
     )
     for kind in (Line, Quote, Table, Whisker):
         environment.tests[kind.__name__] = lambda value, kind=kind: isinstance(value, kind)
-    environment.tests["brief"] = _is_brief
+    environment.tests |= {"brief": _is_brief, "bare": _is_bare}
     environment.filters |= {
         "svg": lambda chart, width: Markup(inline(chart, width)),
         "cards": _cards,
@@ -78,6 +78,11 @@ def _cards(group: Sequence[Line | Quote]) -> list[Line | list[list[Quote]]]:
 def _is_brief(card: Sequence[Quote]) -> bool:
     """Such as a case's tag, which needs no column of its own."""
     return card[0].tone == "quiet" and len(card[0].text) <= 40 and "\n" not in card[0].text
+
+
+def _is_bare(cards: Sequence[Sequence[Quote]]) -> bool:
+    """Such as a table's scores, which come with no outputs to put side by side."""
+    return not any(quote.text for card in cards for quote in card)
 
 
 def _diff_lines(text: str) -> list[tuple[str, str]]:

@@ -1,11 +1,11 @@
 """The API and the page as one application, behind one guard."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
-from litestar import Litestar, Router, get
+from litestar import Litestar, Request, Response, Router, get
 from litestar.datastructures import State
 from litestar.di import Provide
 from litestar.openapi import OpenAPIConfig
@@ -13,13 +13,16 @@ from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
 
 from bakeoff import __version__
-from bakeoff.store.database import Location, store_path
+from bakeoff.ranking.studies import Shelf
+from bakeoff.store.database import Database, Location, store_path
 from bakeoff.web import experiments, results, traffic
 from bakeoff.web.boards import Boards, target_of
-from bakeoff.web.errors import Problem, answer_error, documented
+from bakeoff.web.errors import Problem, answer_error, documented, explained, is_api
 from bakeoff.web.guard import Guard
 from bakeoff.web.ofrep import ofrep_router
 from bakeoff.web.page import page_routes
+from bakeoff.web.page.answering import problem
+from bakeoff.web.page.training import Training
 from bakeoff.web.sign_in import sign_in
 from bakeoff.web.tokens import Tokens
 
@@ -34,9 +37,17 @@ async def health() -> Health:
     return Health("ok")
 
 
-def make_app(store: Location, training: Sequence[Path], tokens: Tokens) -> Guard:
+def make_app(
+    store: Location,
+    training: Sequence[Path],
+    tokens: Tokens,
+    training_options: Mapping[str, Any] | None = None,
+) -> Guard:
+    """`training_options` are the flags of `bakeoff training report`, as keywords."""
+    Database(store).close()  # a store that cannot be used is reported now, not on each request
     of_a_board = [*traffic.HANDLERS, *results.HANDLERS, *experiments.HANDLERS]
-    page = page_routes(store_path(store), training)
+    shelf = Shelf()
+    page = page_routes(store_path(store), shelf, Training(training, training_options or {}))
     app = Litestar(
         [
             health,
@@ -50,12 +61,18 @@ def make_app(store: Location, training: Sequence[Path], tokens: Tokens) -> Guard
             ofrep_router(),
             Router("/", route_handlers=page, include_in_schema=False),
         ],
-        state=State({"boards": Boards(store), "tokens": tokens}),
-        exception_handlers={Exception: answer_error},
+        state=State({"boards": Boards(store), "shelf": shelf, "tokens": tokens}),
+        exception_handlers={Exception: _answer_error},
         openapi_config=_document(),
         logging_config=None,
     )
     return Guard(app, tokens)
+
+
+def _answer_error(request: Request[Any, Any, Any], error: Exception) -> Response[Any]:
+    if is_api(request.scope["path"]) or request.method != "GET":
+        return answer_error(request, error)
+    return problem(request, *explained(request, error))
 
 
 def _document() -> OpenAPIConfig:

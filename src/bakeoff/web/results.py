@@ -1,6 +1,7 @@
 """Endpoints that read results, as the commands print them with `--format json`."""
 
 import time
+from collections.abc import Callable, Hashable
 from typing import Annotated, Any
 
 import msgspec
@@ -9,13 +10,19 @@ from litestar.params import Parameter
 
 from bakeoff.ranking.inventory import BoardLine, RunLine, list_boards, list_runs
 from bakeoff.ranking.questions import comparison_in, standings_in
-from bakeoff.ranking.sources import stored
+from bakeoff.ranking.sources import Live, stored
+from bakeoff.ranking.studies import Shelf
 from bakeoff.ranking.views import RankBy, View
+from bakeoff.records.result import Shown
+from bakeoff.records.sheet import Sheet
 from bakeoff.records.standings import Comparison, Standings
+from bakeoff.store.boards import find_board
 from bakeoff.store.database import Database
+from bakeoff.store.runs import run_named
 from bakeoff.web.boards import Target
 from bakeoff.web.errors import as_json
 
+_Request = Request[Any, Any, Any]
 _Since = Annotated[str | None, Parameter(description="For live boards: a time, or such as 7d.")]
 
 
@@ -36,7 +43,7 @@ class StandingsByRole(msgspec.Struct):
 
 
 @get("/boards", sync_to_thread=True)
-def boards(request: Request[Any, Any, Any]) -> Response[BoardList]:
+def boards(request: _Request) -> Response[BoardList]:
     """Every board, the one last written to first."""
     with Database(request.app.state.boards.store) as db, db.transaction(write=False):
         return as_json(list_boards(db).to_dict())
@@ -51,6 +58,7 @@ def runs(target: Target) -> Response[RunList]:
 
 @get("/standings", sync_to_thread=True)
 def standings(
+    request: _Request,
     target: Target,
     rank_by: RankBy | None = None,
     since: _Since = None,
@@ -59,15 +67,30 @@ def standings(
 ) -> Response[Standings | StandingsByRole]:
     """Ranked rows and the verdict. `BOARD@RUN` and `BOARD@previous` pick an eval's run."""
     view = View(rank_by, since, top_k, by)
-    with target.snapshot() as db:
-        return as_json(standings_in(stored(db, [target.name]), view, None, time.time()).to_dict())
+    return _answer(request, target, view, lambda on: standings_in(on, view, None, time.time()))
 
 
 @get("/compare", sync_to_thread=True)
-def compare(target: Target, a: str, b: str, since: _Since = None) -> Response[Comparison]:
+def compare(
+    request: _Request, target: Target, a: str, b: str, since: _Since = None
+) -> Response[Comparison]:
     """Variant `a` against variant `b`."""
+    return _answer(
+        request, target, (a, b, since), lambda on: comparison_in(on, a, b, since, None, time.time())
+    )
+
+
+def _answer(
+    request: _Request, target: Target, question: Hashable, ask: Callable[[Live | Sheet], Shown]
+) -> Response[Any]:
+    """A run is read once for the page and every client, so many requests hold one copy of it."""
+    shelf: Shelf = request.app.state.shelf
     with target.snapshot() as db:
-        return as_json(comparison_in(stored(db, [target.name]), a, b, since, None, time.time()))
+        board = find_board(db, target.name.partition("@")[0])
+        if board.kind == "live":
+            return as_json(ask(stored(db, [target.name])).to_dict())
+        with shelf.study(board, run_named(db, target.name)) as study:
+            return as_json(study.once(("api", question), lambda: ask(study.sheet)).to_dict())
 
 
 HANDLERS = [runs, standings, compare]

@@ -1,31 +1,23 @@
 """Listening on an address, and serving until stopped."""
 
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from ipaddress import ip_address
-from pathlib import Path
 
 import uvicorn
 
 from bakeoff.records.errors import InputError
-from bakeoff.store.database import Database, Location
-from bakeoff.web.app import make_app
+from bakeoff.web.guard import Guard
 from bakeoff.web.tokens import Tokens
 
 
 def serve(
-    host: str,
-    port: int,
-    store: Location,
-    training: Sequence[Path],
-    tokens: Tokens,
-    announce: Callable[[str], None],
+    app: Guard, host: str, port: int, tokens: Tokens, announce: Callable[[str], None]
 ) -> None:
     """`announce` is given the URL once connections are accepted."""
-    Database(store).close()  # a store that cannot be used is reported now, not on each request
     with _listening(host, port, tokens) as listener:
         config = uvicorn.Config(
-            make_app(store, training, tokens),
+            app,
             lifespan="off",
             ws="none",
             log_level="warning",

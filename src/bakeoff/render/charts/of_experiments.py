@@ -77,8 +77,8 @@ def over_time(status: ExperimentStatus, trails: Trails) -> list[Chart]:
     promote, keep = status.evidence_needed, status.evidence_against_needed
     evidence = Plot(
         "Evidence",
-        "Promotion needs the evidence for to reach its line, and enough lift. The evidence "
-        "against ends the test at its own.",
+        "The test advises promoting once the solid line reaches Promote, with enough lift, and "
+        "keeping once the dashed one reaches Keep.",
         x,
         Axis("Evidence (log scale)", includes=(0.5, promote * 2), log=True),
         [*curves(lambda m: shown(m.evidence)), *curves(lambda m: shown(m.against), dashed=True)],

@@ -20,7 +20,6 @@ from bakeoff.render.charts.shapes import (
 
 MOST_ROWS = 20
 _MOST_GROUPS, _MOST_IN_A_GROUP = 12, 6
-_INTERVALS = "Dots are mean scores; lines are 95% intervals."
 
 
 def scores(rows: Sequence[Row], scale: Scale, named: str | None) -> list[Chart]:
@@ -30,7 +29,7 @@ def scores(rows: Sequence[Row], scale: Scale, named: str | None) -> list[Chart]:
         _mark(row, scale, "good" if row.variant == named else "accent")
         for row in scored[:MOST_ROWS]
     ]
-    caption = _INTERVALS + _part(len(marks), len(scored), "variant")
+    caption = _legend(marks) + _part(len(marks), len(scored), "variant")
     return [Rows("Scores", caption, marks, score_axis(scale))] if marks else []
 
 
@@ -75,18 +74,28 @@ def cost(rows: Sequence[Row], scale: Scale) -> list[Chart]:
         "good",
         dashed=True,
     )
+    # Without them the axis would stretch a difference that is only noise to the full height.
+    intervals = [
+        Series([usd, usd], [row.score_low, row.score_high], "faint")
+        for usd, _, row in priced
+        if (row.frontier or len(priced) <= MOST_ROWS)
+        and row.score_low is not None
+        and row.score_high is not None
+    ]
     costs = [point.x for point in points]
     is_wide = 0 < min(costs) < max(costs) / 30
     x = Axis(
-        "Cost a cell" + " (log scale)" * is_wide,
+        "Cost per cell" + " (log scale)" * is_wide,
         lambda usd: f"${usd:,.10f}".rstrip("0").rstrip("."),
         within=(0, float("inf")),
         log=is_wide,
     )
-    keys = [Key("On the frontier", "good", "dot"), Key("Beaten on both", "muted", "ring")]
+    keys = [Key("On the frontier", "good", "dot")]
+    keys += [Key("Beaten", "muted", "ring")] * (len(edge) < len(priced))
+    keys += [Key("95% interval", "faint")] * bool(intervals)
     caption = "Up and to the left is better. On the frontier, nothing is both cheaper and better."
     y = score_axis(scale, "Score")
-    return [Plot("Cost against score", caption, x, y, [steps], points, keys=keys)]
+    return [Plot("Cost against score", caption, x, y, [*intervals, steps], points, keys=keys)]
 
 
 def dimensions(rows: Sequence[Row]) -> list[Chart]:
@@ -114,13 +123,18 @@ def breakdown(field: str, slices: Sequence[Slice], scale: Scale) -> list[Chart]:
     ]
     if not marks:
         return []
-    caption = _INTERVALS + _parts(len(groups[0]), len(groups), "value")
+    caption = _legend(marks) + _parts(len(groups[0]), len(groups), "value")
     return [Rows(f"By {field}", caption, marks, score_axis(scale))]
 
 
 def _mark(row: Row | Slice, scale: Scale, ink: str) -> Mark:
     text = scale.score(row.score)
     return Mark(row.variant, row.score or 0, text, row.score_low, row.score_high, ink)
+
+
+def _legend(marks: Sequence[Mark]) -> str:
+    has_lines = any(mark.low is not None for mark in marks)
+    return f"Dots are mean scores{'; lines are 95% intervals' * has_lines}."
 
 
 def _part(shown: int, count: int, noun: str) -> str:

@@ -1,10 +1,9 @@
 """The web page. Each view asks ranking/ for a result, and shows the layout that the CLI prints."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 from litestar import Request, Response, get
@@ -26,11 +25,7 @@ _FILES = {
 }
 
 
-def page_routes(
-    store: Location, training: Sequence[Path], training_options: Mapping[str, Any] | None = None
-) -> list[Any]:
-    """`training_options` are the flags of `bakeoff training report`, as keywords."""
-    shelf, runs = Shelf(), Training(training, training_options or {})
+def page_routes(store: Location, shelf: Shelf, runs: Training) -> list[Any]:
     # Threads of its own, so that ranking a large run never holds up an app that is recording.
     threads = ThreadPoolExecutor(_THREADS, "page")
 
@@ -41,7 +36,7 @@ def page_routes(
                     view = show(Visit(db, shelf, request.query_params))
                 return answer(request, view)
             except InputError as error:
-                return problem(request, error)
+                return problem(request, 404, str(error))
 
         return await asyncio.wrap_future(threads.submit(answered))
 

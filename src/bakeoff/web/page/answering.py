@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from litestar import MediaType, Request, Response
 
-from bakeoff.records.errors import InputError, unknown
+from bakeoff.records.errors import unknown
 from bakeoff.records.numbers import counted
 from bakeoff.render.blocks import charts_in
 from bakeoff.render.charts.drawing import MEDIA_TYPES, image
@@ -41,8 +41,8 @@ def answer(request: Request[Any, Any, Any], view: View, status: int = 200) -> Re
     return Response(page, status_code=status, media_type=MediaType.HTML, headers={"etag": version})
 
 
-def problem(request: Request[Any, Any, Any], error: InputError) -> Response[Any]:
-    return answer(request, View("problem", values={"text": str(error)}), 404)
+def problem(request: Request[Any, Any, Any], status: int, text: str) -> Response[Any]:
+    return answer(request, View("problem", values={"text": text}), status)
 
 
 def _file(charts: list[Chart], name: str) -> Response[bytes]:

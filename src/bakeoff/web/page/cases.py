@@ -68,6 +68,8 @@ def one_case(visit: Visit, study: Study, source: str) -> View:
     chosen, case = _Selection(visit, study), visit.query.get("id", "")
     listing = chosen.grid.cells(case, chosen.variants)
     listing.full = True
+    # Rep by rep, so that it is variants that stand side by side.
+    listing.cases = [sorted(cells, key=lambda cell: cell.outcome.rep) for cells in listing.cases]
     places, own = chosen.places(chosen.only), chosen.grid.places[case]
     before, after = (int(np.searchsorted(places, place)) for place in (own, own + 1))
 

@@ -7,6 +7,7 @@ from bakeoff.ranking.sources import Live
 from bakeoff.records.numbers import Scale, counted
 from bakeoff.records.standings import Standings
 from bakeoff.render.blocks import Line
+from bakeoff.render.formats import lay_out
 from bakeoff.render.parts import verdict_line
 from bakeoff.store.boards import StoredBoard, all_boards
 from bakeoff.store.runs import find_run
@@ -67,7 +68,9 @@ def _live_card(visit: Visit, board: StoredBoard) -> Card:
     if found.roles and not found.rows:
         leaders = [(role, part.verdict.variant or "–") for role, part in found.roles.items()]
         return Card(board.name, kind, facts, Line("The leading prompt of each role."), leaders)
-    return Card(board.name, kind, facts, verdict_line(found.verdict), _leaders(found))
+    news = found.experiment if found.experiment and not found.experiment.ended else found
+    verdict = next(line for line in lay_out(news) if isinstance(line, Line) and line.is_verdict)
+    return Card(board.name, kind, facts, verdict, _leaders(found))
 
 
 def _leaders(found: Standings) -> list[tuple[str, str]]:

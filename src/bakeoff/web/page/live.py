@@ -11,7 +11,7 @@ from bakeoff.ranking.sources import Live
 from bakeoff.ranking.trails import status_with_trails
 from bakeoff.records.listing import Listing
 from bakeoff.records.standings import Standings
-from bakeoff.render.blocks import Block, Line, Quote
+from bakeoff.render.blocks import Block, Line, Quote, Table
 from bakeoff.render.formats import lay_out
 from bakeoff.render.live import lay_out_experiment
 from bakeoff.store.boards import roles_of
@@ -53,8 +53,12 @@ def experiment(visit: Visit, found: Live) -> View:
     layout = list(lay_out_experiment(status, trails)) if status else [Line("Experiment", "title")]
     events = events_of(db, board.id)[::-1]
     if events:
-        history = Listing("History", events, ["at", "kind", "text"], "")
-        layout += [Line(history.title, "title"), *lay_out(history)]
+        [history] = lay_out(Listing("History", events, ["at", "text"], ""))
+        assert isinstance(history, Table)
+        when, what = history.columns
+        layout.append(
+            Table([when._replace(head="When"), what._replace(head="Event")], title="History")
+        )
     kinds = Counter(event.kind for event in events)
     values = {
         "status": status,

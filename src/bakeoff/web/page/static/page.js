@@ -4,7 +4,7 @@ import { makeSortable, sortBy } from "./sorting.js";
 const PAUSE_MS = 2000;
 const main = () => document.querySelector("main");
 const all = (selector) => [...main().querySelectorAll(selector)];
-const FOCUSABLE = "a, button, select, [tabindex]";
+const FOCUSABLE = "a, button, select, summary, [tabindex]";
 
 // Redrawing now would lose a choice, a selection or a question that is not finished with.
 function isInUse() {
@@ -18,10 +18,12 @@ function isInUse() {
 function redraw(fresh) {
   const sorted = all("table").map((table) => table.querySelector("[aria-sort]"));
   const scrolled = all(".scroll, pre").map((box) => [box.scrollLeft, box.scrollTop]);
+  const opened = all("details").map((fold) => fold.open);
   const focused = all(FOCUSABLE).indexOf(document.activeElement);
   const position = [scrollX, scrollY];
   main().replaceWith(fresh);
   makeSortable();
+  all("details").forEach((fold, place) => (fold.open = opened[place]));
   all("table").forEach((table, place) => {
     const old = sorted[place];
     const heading = [...table.rows[0].cells].find((each) => each.textContent === old?.textContent);
@@ -38,7 +40,8 @@ async function refresh() {
     const headers = { "if-none-match": `"${main().dataset.version}"` };
     const response = await fetch(location.href, { headers, cache: "no-store" });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    const fresh = page.querySelector("main[data-version]");
+    // A fault of the server's may pass, and the figures that are showing are better than none.
+    const fresh = response.status < 500 && page.querySelector("main[data-version]");
     if (fresh && fresh.dataset.version !== main().dataset.version && !isInUse()) {
       document.querySelector(".tabs")?.replaceChildren(...(page.querySelector(".tabs")?.children ?? []));
       redraw(fresh);
