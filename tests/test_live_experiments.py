@@ -93,7 +93,7 @@ def test_the_defaults(board):
         ({"fraction": 1.5}, "fraction"),
         ({"threshold": 0}, "threshold"),
         ({"min_samples": 0}, "min_samples"),
-        ({"window": "soon"}, "window"),
+        ({"window": "1 hour"}, "window must be seconds, or like 30m"),
         ({"missing": 2}, "missing"),
         ({"metric": "speed"}, "metric"),
         ({"treshold": 0.1}, "Did you mean 'threshold'"),
@@ -240,6 +240,17 @@ def test_the_traffic_needed_allows_for_the_ramp(board):
         board.start_experiment("a", "b", replace=True, **terms)
         needed.append(board.experiment().traffic_needed)
     assert needed[0] <= needed[1] < needed[2] / 2
+
+
+def test_the_traffic_needed_leaves_out_users_who_have_come_already(board):
+    board.start_experiment("a", "b", fraction=0.5, threshold=0.3)
+    needed = board.experiment().traffic_needed
+    for user in range(40):
+        board.route(user)
+    assert board.experiment().traffic_needed == needed - 40
+    for user in range(needed + 1):
+        board.route(user)
+    assert "may be enough" in board.experiment().text
 
 
 def test_the_fraction_changes_mid_test_and_zero_pauses(board):

@@ -86,7 +86,9 @@ def _judge(experiment: Experiment, place: int, control: Arm, arm: Arm) -> None:
             for each, share in ((arm, odds[place]), (control, odds[0]))
         ]
         is_ahead = arm.lift is None or arm.lift > 0
-        arm.traffic_needed = roughly(max([needed / together, *(floors if is_ahead else [])]))
+        unobserved = sum(each.units - each.observed for each in experiment.progress.counts)
+        more = max([needed / together, *(floors if is_ahead else [])]) - unobserved
+        arm.traffic_needed = roughly(more) if more > 0 else 0
 
 
 def _promise(arm: Arm) -> tuple[int, float]:
@@ -112,8 +114,12 @@ def _sentence(status: ExperimentStatus) -> str:
     if alone := next((arm.variant for arm in status.arms if arm.share == 1), None):
         return f"Paused: {alone} gets all new traffic, so change the fraction to go on.{proven}"
     so_far = "cannot be compared yet" if status.lift is None else f"is at {lift} so far"
-    more = f"; a verdict needs roughly {status.traffic_needed or 0:,} more requests or users"
-    return f"Collecting: {challenger} {so_far}{more if status.traffic_needed else ''}.{proven}"
+    more = ""
+    if status.traffic_needed:
+        more = f"; a verdict needs roughly {status.traffic_needed:,} more requests or users"
+    elif status.traffic_needed == 0:
+        more = "; what is pending or queued may be enough for a verdict"
+    return f"Collecting: {challenger} {so_far}{more}.{proven}"
 
 
 def _notes(arms: list[Arm], threshold: float) -> list[str]:

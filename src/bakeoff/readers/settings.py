@@ -41,12 +41,16 @@ def read_settings(board: str, given: Mapping[str, Any] | None = None) -> BoardSe
 def _checked(settings: dict[str, Any], where: str = "") -> BoardSettings:
     if "prompts" in settings:
         raise InputError(f"{where or 'Board'}: write prompts as [[prompts]], or call `register`.")
-    return validated(with_window(settings), BoardSettings, where, "setting")
+    return validated(with_window(settings, where), BoardSettings, where, "setting")
 
 
-def with_window(settings: dict[str, Any]) -> dict[str, Any]:
+def with_window(settings: dict[str, Any], where: str = "") -> dict[str, Any]:
     """`window` may be a timedelta, or text such as `30m`."""
-    seconds = length(settings["window"]) if "window" in settings else None
+    window = settings.get("window")
+    seconds = length(window)
+    if seconds is None and isinstance(window, str) and window[-1:].isalpha():
+        problem = f"window must be seconds, or like 30m, 2h or 1d, not {window!r:.60}."
+        raise InputError(f"{where}: {problem}" if where else problem)
     return settings if seconds is None else settings | {"window": seconds}
 
 
