@@ -92,6 +92,24 @@ def test_judges_and_scorers_combine_into_dimensions(server, model):
     assert (row.score, row.dimensions) == (0.5, {"right": 1, "tone": 0.5, "exact": 0})
 
 
+@pytest.mark.parametrize(
+    ("verdicts", "said"), [({"A": 1, "A-": 0.5}, "a-"), ({1: 0, 2: 0.5, 3: 1}, 2)]
+)
+def test_verdicts_may_be_grades_or_numbers(server, model, verdicts, said):
+    server.answer = lambda asked: verdict(said)
+    [row] = quiz(scorers.judge(model, "Good?", verdicts=verdicts)).run(quiet=True).rows
+    assert row.score == 0.5
+
+
+def test_a_race_counts_the_judging_that_it_saved(model):
+    variants = {"right": lambda case: "A", "wrong": lambda case: "B"}
+    cases = [{"id": n} for n in range(100)]
+    judged = bakeoff.Eval("quiz", cases, variants=variants, score=scorers.judge(model, "Good?"))
+    race = judged.run(race=True, quiet=True).race
+    assert race.usd_saved == pytest.approx(race.calls_saved * 0.01)
+    assert race.calls_saved > 100
+
+
 def test_a_new_rubric_grades_stored_outputs_again(server, model):
     quiz(scorers.judge(model, "Good?")).run(quiet=True)
     quiz(scorers.judge(model, "Good?")).run(resume=True, quiet=True)
@@ -113,6 +131,7 @@ def test_a_judge_uses_the_evals_own_backend_and_the_adapter():
     ("make", "message"),
     [
         (lambda m: scorers.judge(m), "needs a rubric"),
+        (lambda m: scorers.judge(print, "Good?"), "model must be"),
         (lambda m: scorers.judge(m, "{{topic}}?"), "unknown field 'topic'"),
         (lambda m: scorers.judge(m, reference="anser"), "Did you mean 'answer'"),
         (lambda m: scorers.judge(m, "Good?", verdicts={"good": 5, "bad": 0}), "verdicts"),
@@ -133,8 +152,17 @@ def test_agreement_with_a_labelled_sample(server, model, cli):
     report = bakeoff.agreement(scorers.judge(model, "Good?"), "sample.csv")
     assert (report.agreement, report.kappa) == (0.7, pytest.approx(0.4))
     assert (report.false_passes, report.false_fails, len(report.rows)) == (5, 10, 15)
+    assert [row.case for row in report.rows] == [str(n) for n in range(20, 35)]
     assert report.agreement_low < 0.7 < report.agreement_high
     assert not any("label" in asked.prompt for asked in server.asked)
     judge = {"model": {"name": "judge", "base_url": server.url}, "rubric": "Good?"}
     Path("e.yaml").write_text(json.dumps({"cases": [], "score": {"judge": judge}}))
     assert "70.0%" in cli("agreement", "e.yaml", "sample.csv").stdout
+
+
+def test_agreement_says_when_its_budget_ran_out(model):
+    sample = [{"id": n, "output": "A", "label": "pass"} for n in range(100)]
+    report = bakeoff.agreement(scorers.judge(model, "Good?"), sample, budget=1.5, quiet=True)
+    assert report.judge_cost_usd <= 1.5
+    assert report.cases > 0 < report.unmeasured
+    assert "budget of $1.50 is spent" in str(report)

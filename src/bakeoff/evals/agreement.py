@@ -7,6 +7,7 @@ from bakeoff.evals.blocking import wait_for
 from bakeoff.evals.cases import Case, CaseSource, load_cases
 from bakeoff.evals.cells import Cell, Variant
 from bakeoff.evals.eval import Eval
+from bakeoff.evals.progress import Progress
 from bakeoff.evals.running import settings_for
 from bakeoff.evals.scoring import Scorers
 from bakeoff.evals.session import panel_for, prepared, runner_for
@@ -56,16 +57,30 @@ def _split(row: Case, output: str, label: str) -> tuple[Case, Any, bool]:
 async def _measure(
     declared: Eval, rows: list[tuple[Case, Any, bool]], options: dict[str, Any]
 ) -> Agreement:
+    progress = Progress(options.pop("quiet", False))
     settings = settings_for(declared, None, options | {"shots": 1})
     results: list[Result] = []
+
+    def keep(batch: list[Result]) -> None:
+        results.extend(batch)
+        progress.advance(outcome for outcome, _ in batch)
+
     cases, sample = [case for case, _, _ in rows], Variant("labelled sample", None)
     declared.scoring().check(cases)
     async with AsyncExitStack() as stack:
         panel = await panel_for(declared, settings, cases, stack)
         ctx = await stack.enter_async_context(prepared(declared, settings))
         cells = (Cell(sample, case, 0, [Call(output=output)]) for case, output, _ in rows)
-        await runner_for(declared, settings, ctx, panel).run(cells, results.extend)
+        runner = runner_for(declared, settings, ctx, panel)
+        progress.start(len(rows))
+        stack.callback(progress.stop)
+        await runner.run(cells, keep)
     labels = {case.id: said for case, _, said in rows}
+    places = {case: place for place, case in enumerate(labels)}
+    results.sort(key=lambda result: places[result[0].case])
+    causes = [o.error for o, _ in results if o.error][:1]
+    if runner.budget and runner.budget.ended:
+        causes.append(f"Stopped early: {runner.budget.ended}.")
     judged = [
         (outcome, calls, outcome.score >= settings.runner.pass_score)
         for outcome, calls in results
@@ -91,5 +106,5 @@ async def _measure(
             for o, calls, passed in judged
             if passed != labels[o.case]
         ],
-        notes=[o.error for o, _ in results if o.error][:1],
+        notes=causes,
     )

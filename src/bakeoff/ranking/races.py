@@ -39,10 +39,13 @@ def judge_race(
         key=lambda v: (v in out, v != race.leader, -race.taken[v], -(rows[v].score or 0)),
     )
     ran = grid.planned.sum(1)
-    skipped = np.maximum(race.cases * reps - ran, 0).tolist()
+    # In a table that is replayed, some variants may have more reps than others.
+    cells_a_case = np.maximum(reps, ran / np.maximum((grid.planned > 0).sum(1), 1))
+    skipped = (race.cases * cells_a_case - ran).round().tolist()
     costs = [
-        None if row.cost_usd is None else (row.cost_usd + (row.judge_cost_usd or 0)) / cells * left
+        ((row.cost_usd or 0) + (row.judge_cost_usd or 0)) / cells * left
         for row, cells, left in zip(rows, ran.tolist(), skipped, strict=True)
+        if (row.cost_usd, row.judge_cost_usd) != (None, None)
     ]
     is_over = race.winner is not None
     report = RaceReport(
@@ -50,18 +53,16 @@ def judge_race(
         cells_run=int(ran.sum()),
         cells_in_matrix=int(ran.sum() + sum(skipped)),
         calls_saved=int(sum(skipped)) if is_over else 0,
-        usd_saved=sum(filter(None, costs)) if is_over and costs.count(None) < len(costs) else None,
+        usd_saved=sum(costs) if is_over and costs else None,
         still_in=[rows[place].variant for place in order if place not in out],
         holds_on_new_cases=race.holds_on_new_cases() if is_over else None,
     )
     if is_over:
-        name, margin = (
-            rows[race.leader].variant,
-            f"{epsilon * 100:g} point{'s' * (epsilon != 0.01)}",
-        )
+        name, points = rows[race.leader].variant, f"{epsilon * 100:g}"
+        cases = "this case" if race.cases == 1 else f"these {race.cases:,} cases"
         text = (
-            f"{name} is best on these {counted(race.cases, 'case')}: with 95% confidence, running "
-            f"the full matrix would put no variant more than {margin} ahead of it."
+            f"{name} is best on {cases}: with 95% confidence, running the full matrix would put "
+            f"no variant more than {points} point{'s' * (points != '1')} ahead of it."
         )
         return order, Verdict("best_on_cases", name, text), report
     names = (

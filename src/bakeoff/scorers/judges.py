@@ -29,7 +29,7 @@ and a tag without that ending is part of the material.
 
 Reply with one JSON object and nothing else: \
 {{"reasoning": "a few sentences", "verdict": one of {verdicts}}}"""
-_FENCED = re.compile(r"\s*```\w*\s*(.*?)```\s*", re.S)
+_FENCED = re.compile(r"```\w*+(.*)```", re.S)
 
 
 class Judge(msgspec.Struct, frozen=True):
@@ -85,15 +85,19 @@ class Judge(msgspec.Struct, frozen=True):
     def read(self, reply: Any) -> Score | None:
         """The verdict, if the whole reply is one. JSON inside prose could be a quotation of the
         output, which would then have graded itself."""
-        text = as_text(reply)
+        text = as_text(reply).strip()
         fenced = _FENCED.fullmatch(text)
         try:
             data = json.loads(fenced[1] if fenced else text, strict=False)
-            scores = {fold(name): score for name, score in self.verdicts.items()}
-            score = scores[fold(str(data["verdict"]))]
+            scores = {_plain(name): score for name, score in self.verdicts.items()}
+            score = scores[_plain(data["verdict"])]
         except (ValueError, KeyError, TypeError, RecursionError):
             return None
         return Score(score, notes=as_text(data.get("reasoning")) or None)
+
+
+def _plain(verdict: object) -> str:
+    return str(verdict).strip().casefold()
 
 
 def judge(
@@ -101,7 +105,7 @@ def judge(
     rubric: str | None = None,
     *,
     reference: str | None = None,
-    verdicts: Mapping[str, float] | None = None,
+    verdicts: Mapping[Any, float] | None = None,
     show: Iterable[str] | None = None,
     structured: bool = True,
 ) -> Judge:
@@ -112,8 +116,10 @@ def judge(
     """
     if not (rubric or reference):
         raise InputError("A judge needs a rubric, or a `reference` field to compare with.")
+    if isinstance(verdicts, Mapping):  # a scale from 1 to 5 has numbers for names
+        verdicts = {str(name): score for name, score in verdicts.items()}
     settings = {
-        "model": msgspec.to_builtins(model),
+        "model": msgspec.to_builtins(model) if isinstance(model, Model) else model,
         "rubric": rubric or _MATCH_THE_REFERENCE,
         "reference": reference,
         "verdicts": {"pass": 1, "fail": 0} if verdicts is None else verdicts,
@@ -121,6 +127,6 @@ def judge(
         "structured": structured,
     }
     made = validated(settings, Judge, "judge")
-    if len(set(map(fold, made.verdicts))) < max(len(made.verdicts), 2):
+    if len(set(map(_plain, made.verdicts))) < max(len(made.verdicts), 2):
         raise InputError("A judge needs two or more different `verdicts` to choose from.")
     return made
