@@ -110,6 +110,7 @@ def test_judges_count_and_no_output_is_bought_that_cannot_be_graded(server):
         (lambda s: {"models": [priced(s, "a", max_tokens=None)]}, "max_tokens="),
         (lambda s: {"score": scorers.judge(priced(s, "j", price=None), "Good?")}, "price="),
         (lambda s: {"models": [priced(s, "a", params={"web_search_options": {}})]}, "max_charge"),
+        (lambda s: {"models": [priced(s, "a", params={"n": "two"})]}, "n must be a whole number"),
         (lambda s: {"dispatch": lambda request: "x"}, "max_charge"),
     ],
 )
@@ -145,6 +146,11 @@ def test_free_functions_run_in_full():
     assert free.run(budget=0.01, quiet=True).complete
 
 
+def test_a_free_model_needs_no_token_limit(server):
+    local = echo(server, models=[priced(server, "a", price=(0, 0), max_tokens=None)])
+    assert local.run(budget=0.01, limit=5, quiet=True).complete
+
+
 def test_the_command_exits_3_and_says_how_to_go_on(server, cli):
     server.answer = Ledger()
     model = {"name": "a", "base_url": server.url, "price": PRICE, "max_tokens": 20}
@@ -177,3 +183,15 @@ def test_a_dry_run_leaves_unknown_costs_unknown(server):
     unpriced, unbounded = echo(server, models=models).run(dry_run=True).rows
     assert (unpriced.cost_usd_low, unpriced.cost_usd_high, unbounded.cost_usd_high) == (None,) * 3
     assert unbounded.cost_usd_low > 0
+
+
+def test_a_dry_runs_low_cost_does_not_take_outputs_to_be_long(server):
+    server.answer = lambda asked: completion(
+        PASS, usage={"prompt_tokens": len(str(asked.body["messages"])) // 4, "completion_tokens": 9}
+    )
+    judge = scorers.judge(priced(server, "judge"), "It is polite.")
+    roomy = echo(server, models=[priced(server, "a", max_tokens=4000)], score=judge)
+    plan = roomy.run(dry_run=True, limit=1)
+    [row] = roomy.run(limit=1, quiet=True).rows
+    assert plan.judges[0].cost_usd_low < row.judge_cost_usd < plan.judges[0].cost_usd_high
+    assert "too few" in str(plan)

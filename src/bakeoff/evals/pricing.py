@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
@@ -26,6 +26,15 @@ MaxCharge = float | Mapping[str, float] | None
 _BYTES_A_TOKEN = 4
 # Good variants of one task tend to disagree on about a quarter of its cases.
 _USUAL_VARIANCE = 0.25
+
+
+class _Calls(NamedTuple):
+    """One case's calls to a variant or judge. A judge's prompt grows with the output."""
+
+    shortest: list[Message]
+    longest: list[Message]
+    least: int
+    most: int
 
 
 def _declared(variant: Variant, max_charge: MaxCharge) -> float | None:
@@ -75,60 +84,50 @@ def preview(
 
     done = Counter((outcome.variant, outcome.case) for outcome in reused)
     rows = []
-    judged: dict[str, tuple[Variant, list[tuple[list[Message], int, int]]]] = {}
+    judging: list[list[_Calls]] = [[] for _ in panel.variants] if panel else []
     for variant in variants:
-        counts = [run.reps - done[variant.name, case.id] for case in cases]
-        calls = [
-            (variant.messages(case), n, n * run.shots)
-            for case, n in zip(cases, counts, strict=True)
-        ]
+        calls = []
+        for case in cases:
+            messages, left = variant.messages(case), run.reps - done[variant.name, case.id]
+            calls.append(_Calls(messages, messages, left, left * run.shots))
+            if panel:
+                short, long = (panel.questions(o, case) for o in ("", panel.long_output(variant)))
+                for asked, (_, shortest), (_, longest) in zip(judging, short, long, strict=True):
+                    asked.append(calls[-1]._replace(shortest=shortest, longest=longest))
         row = _estimate(variant, endpoints, calls, max_charge)
         row.cells, row.reused = run.cases * run.reps, run.cases * run.reps - row.to_run
-        row.first_prompt = redacted(calls[0][0]) or None
+        row.first_prompt = redacted(calls[0].shortest) or None
         rows.append(row)
-        for case, (_, least, most) in zip(cases, calls, strict=True):
-            for judge, messages in (
-                panel.questions(panel.long_output(variant), case) if panel else ()
-            ):
-                judged.setdefault(judge.name, (judge, []))[1].append((messages, least, most))
-    judges = [
-        _estimate(judge, panel.endpoints, calls, max_charge)
-        for judge, calls in judged.values()
-        if panel
-    ]
+    judges = []
+    if panel:
+        for judge, asked in zip(panel.variants, judging, strict=True):
+            judges.append(_estimate(judge, panel.endpoints, asked, max_charge))
     gap = min(detectable_gap(run.cases, _USUAL_VARIANCE), 1)
     return Preview(run.board, run.cases, run.reps, run.shots, run.cells, rows, judges, gap)
 
 
 def _estimate(
-    variant: Variant,
-    endpoints: Mapping[str, Endpoint],
-    calls: list[tuple[list[Message], int, int]],
-    max_charge: MaxCharge,
+    variant: Variant, endpoints: Mapping[str, Endpoint], calls: list[_Calls], max_charge: MaxCharge
 ) -> PlannedVariant:
-    """`calls` are each prompt, with the fewest and the most times that it is sent. The low cost is
-    for replies of one token; the high one is what a budget would reserve."""
-    row = PlannedVariant(variant.name, to_run=sum(least for _, least, _ in calls))
-    most_calls, declared = sum(most for _, _, most in calls), _declared(variant, max_charge)
+    """The low cost is for replies of one token; the high one is what a budget would reserve."""
+    row = PlannedVariant(variant.name, to_run=sum(each.least for each in calls))
+    most_calls, declared = sum(each.most for each in calls), _declared(variant, max_charge)
     row.cost_usd_high = None if declared is None else declared * most_calls
-    if variant.prompt is None:
+    if variant.prompt is None or variant.is_agent:  # an agent sends far more than its prompt
         return row
-    tokens = [_likely_tokens(messages) for messages, _, _ in calls]
-    row.input_tokens = sum(
-        count * least for count, (_, least, _) in zip(tokens, calls, strict=True)
-    )
+    tokens = [(_likely_tokens(each.shortest), each.least) for each in calls]
+    row.input_tokens = sum(count * times for count, times in tokens)
     if variant.name not in endpoints:
         return row
     tariff = tariff_of(endpoints[variant.name])
     row.most_output_tokens = tariff.most_output and tariff.most_output * most_calls
     if tariff.tiers:
         row.cost_usd_low = sum(
-            (cost_of(Reply("", count, 1), tariff.tiers) or 0) * least
-            for count, (_, least, _) in zip(tokens, calls, strict=True)
+            (cost_of(Reply("", count, 1), tariff.tiers) or 0) * times for count, times in tokens
         )
-        ceilings = [(tariff.most_cost(messages), most) for messages, _, most in calls]
+        ceilings = [(tariff.most_cost(each.longest), each.most) for each in calls]
         if all(cost is not None for cost, _ in ceilings):
-            row.cost_usd_high = sum((cost or 0) * most for cost, most in ceilings)
+            row.cost_usd_high = sum((cost or 0) * times for cost, times in ceilings)
     return row
 
 

@@ -25,10 +25,11 @@ def lay_out_preview(preview: Preview) -> Layout:
     )
     priced = [row for row in rows if _cost([row]) != NONE]
     unpriced = "" if len(priced) == len(rows) else ", apart from what has no price"
-    gap = f"{preview.detectable_difference * 100:.1f} points"
+    gap = preview.detectable_difference
+    power = f"can reliably detect a difference of about {gap * 100:.1f} points"
     yield [
         *([Line(f"In all: {_cost(priced)}{unpriced}.")] if priced else []),
-        Line(f"These cases can reliably detect a difference of about {gap}."),
+        Line(f"These cases {power if gap < 1 else 'are too few to detect any difference'}."),
     ]
     firsts = {transcript(row.first_prompt): row.variant for row in rows[::-1] if row.first_prompt}
     for text, variant in reversed(firsts.items()):
@@ -39,7 +40,8 @@ def lay_out_preview(preview: Preview) -> Layout:
 def _cost(rows: list[PlannedVariant]) -> str:
     low = dollars(sum(row.cost_usd_low or 0 for row in rows))
     if all(row.cost_usd_high is not None for row in rows):
-        return f"{low} to {dollars(sum(row.cost_usd_high or 0 for row in rows))}"
+        high = dollars(sum(row.cost_usd_high or 0 for row in rows))
+        return low if low == high else f"{low} to {high}"
     return NONE if all(row.cost_usd_low is None for row in rows) else f"{low} or more"
 
 
