@@ -23,9 +23,8 @@ def main() -> None:
     print()
     _overhead()
     table = SHARED / "data/matrices/swebench_verified.csv"
-    print(
-        f"\n`bakeoff race` on 134 agents × 500 cases: {process([BAKEOFF, 'race', table]).seconds:.2f} s"
-    )
+    seconds = process([BAKEOFF, "race", table]).seconds
+    print(f"\n`bakeoff race` on 134 agents × 500 cases: {seconds:.2f} s")
 
 
 def _savings() -> None:

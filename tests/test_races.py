@@ -98,7 +98,8 @@ def test_an_interrupted_race_is_undecided_and_resumes_to_the_same_result():
     ]
 
 
-def test_a_variant_that_is_down_blocks_a_winner_without_running_up_the_bill():
+@pytest.mark.parametrize("reps", [1, 6])
+def test_a_variant_that_is_down_blocks_a_winner_without_running_up_the_bill(reps):
     made = Counter()
 
     def variant(name, chance):
@@ -114,9 +115,9 @@ def test_a_variant_that_is_down_blocks_a_winner_without_running_up_the_bill():
     cases = [{"n": n} for n in range(500)]
     racers = bakeoff.Eval("down", cases, variants=variants, score=lambda output: output, **QUICK)
     Path("down").touch()
-    stuck = racers.run(race=True, quiet=True)
+    stuck = racers.run(race=True, reps=reps, seed=1, quiet=True)
     assert (stuck.verdict.kind, set(stuck.race.still_in)) == ("incomplete", {"best", "fair"})
-    assert made.total() < 300
+    assert made.total() < 300 * reps
     Path("down").unlink()
     resumed = racers.run(race=True, resume=True, quiet=True)
     assert (resumed.verdict.variant, resumed.complete) == ("best", True)
@@ -129,6 +130,14 @@ def test_a_race_works_with_shots_and_stops_at_its_budget():
     assert (stopped.verdict.kind, 45 <= calls.total() <= 50) == ("incomplete", True)
     assert racers.run(race=True, resume=True, budget=99, quiet=True).verdict.kind == "best_on_cases"
     assert max(calls.values()) == 2
+
+
+def test_a_replay_counts_the_reps_that_each_variant_has():
+    fields = (("good", 1, 5), ("bad", 0, 1))
+    lines = [f"{v},{case},{score}" for v, score, reps in fields for case in [*range(200)] * reps]
+    Path("table.csv").write_text("\n".join(["variant,case,score", *lines]))
+    race = bakeoff.race("table.csv").race
+    assert race.cells_run + race.calls_saved == race.cells_in_matrix == 1200
 
 
 def test_the_command_races_and_a_table_can_be_replayed(cli):

@@ -62,7 +62,8 @@ class Race:
             for variant, unknown in zip(rows, (best - worst).tolist(), strict=True):
                 self.taken[variant] = stop
                 recent = (variant, slice(max(stop - _STALLED_AFTER, 0), stop))
-                if unknown and (self._best[recent] - self._worst[recent]).sum() >= _STALLED_AFTER:
+                lost = (self._best[recent] - self._worst[recent]).sum() if unknown else 0
+                if lost > _STALLED_AFTER - _TIE:  # six sixths fall short of one
                     self.stalled.add(variant)
         able = [v for v in self._alive if v not in self.stalled] or self._alive
         least = self._least.tolist()
