@@ -79,7 +79,7 @@ def test_a_table_however_it_is_spelled(text):
 
 def test_names_that_differ_only_in_case_are_pointed_out():
     notes = training.report(write("t.csv", TABLE + "PPO,Maze,3,10000,1")).notes
-    assert notes == ["Kept apart, though they may be one name misspelled: 'PPO' and 'ppo'."]
+    assert "Kept apart, though they may be one name misspelled: 'PPO' and 'ppo'." in notes
 
 
 def test_lower_is_better():
@@ -100,6 +100,7 @@ def test_episodes_are_not_seeds():
     ("row", "reason"),
     [
         ("ppo,Maze,2,40000,nan", "t.csv (ppo/Maze/2): return is nan at step 40,000."),
+        ("ppo,Maze,2,40000,-inf", "t.csv (ppo/Maze/2): return is -inf at step 40,000."),
         ("ppo,Maze,2,30000,9", "line 7 and line 8 give two values for one run and step"),
     ],
 )
@@ -124,12 +125,51 @@ def test_a_bad_table_is_an_error(text, message):
         training.report(write("t.csv", text))
 
 
-def test_a_wandb_chart():
+def test_a_long_table_tells_an_empty_cell_from_nan():
+    rows = [f"a,{seed},{step},{step + seed / 4}" for seed in (1, 2) for step in range(300)]
+    text = "\n".join(["algo,seed,step,return", *rows, "a,1,300,", "a,2,300,NaN"])
+    report = training.report(write("t.csv", text))
+    assert [(run.seed, run.latest_return) for run in report.runs] == [(1, 299.25)]
+    assert [each.run_id for each in report.unreadable] == ["t.csv#a/2"]
+
+
+def test_a_table_that_names_a_metric_on_each_row_mixes_none():
+    file = write("t.csv", "step,tag,value\n1,rollout/ep_rew_mean,5\n2,loss,99\n3,loss,7\n")
+    [run] = training.report(file).runs
+    assert (run.best_return, run.latest_step, run.return_kind) == (5, 1, "training")
+    assert training.report(file, metric="loss").runs[0].curve.values == [99, 7]
+
+
+def test_scores_may_be_written_as_text():
+    [group] = training.report(write("SPR.json", '{"Pong": ["1.5", "-3.5"]}')).groups
+    assert (group.group, group.latest_return_mean) == ("SPR::Pong", -1)
+
+
+@pytest.mark.parametrize("changes", [{}, {",": ";", ".": ","}, {",": "\t"}, {"\n": "\r"}])
+def test_a_monitor_file_however_it_was_saved(changes):
+    rows = "\nr,l,t\n1.5,10,0.25\n2.5,20,0.75\n".translate(str.maketrans(changes))
+    [run] = training.report(write("monitor.csv", '#{"t_start": 1.5, "env_id": "M"}' + rows)).runs
+    assert (run.env, run.latest_step, run.latest_return) == ("M", 30, 2)
+
+
+def test_a_bad_monitor_row_is_named_by_its_line():
+    with pytest.raises(InputError, match="line 4: has no r"):
+        training.report(monitor("monitor.csv", [1, ""]))
+
+
+def test_a_wandb_history_keeps_its_curves_and_states():
+    text = "name,state,config.seed,_step,return\na,killed,3,1,5\na,killed,3,2,4\n"
+    [run] = training.report(write("t.csv", text)).runs
+    assert (run.state, run.seed, run.curve.values) == ("killed", 3, [5, 4])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_wandb_chart(order):
     lines = [f"{run} - {m}" for run in ("ppo_1", "ppo_2") for m in ("_step", "eval/mean_reward")]
     header = ["global_step", *(line + end for line in lines for end in ("", "__MIN", "__MAX"))]
     rows = [(10, 0, 1, 0, 2), (20, 1, 5, "", ""), (30, 2, 3, 1, 4)]
     cells = [header, *([step, *(v for v in rest for _ in range(3))] for step, *rest in rows)]
-    file = write("export.csv", "\n".join(",".join(f'"{c}"' for c in row) for row in cells))
+    file = write("export.csv", "\n".join(",".join(f'"{c}"' for c in row[::order]) for row in cells))
     assert [group.group for group in training.report(file).groups] == ["ppo_1", "ppo_2"]
     [group] = training.report(file, pattern="{algo}_{seed}").groups
     assert (group.source, group.seeds, group.best_return_max) == ("wandb", [1, 2], 5)
@@ -141,6 +181,54 @@ def test_a_restart_replaces_what_it_repeats_and_tensors_are_read():
     events("run", [(20, 2), (25, 3)], tensor=True, time=2)
     [run] = training.report("run").runs
     assert (run.curve.steps, run.curve.values) == ([10, 20, 25], [1, 2, 3])
+
+
+def test_single_episodes_in_tensorboard_are_averaged():
+    events("run", [(1, 90), (1, 0), (2, 0)], "charts/episodic_return")
+    [run] = training.report("run").runs
+    assert (run.best_return, run.latest_return, run.return_kind) == (30, 30, "training")
+
+
+def test_the_best_model_beside_evaluations_is_the_checkpoint():
+    evaluations("logs/a")
+    evaluations("logs/b")
+    write("logs/a/best_model.zip", "")
+    runs = training.report("logs").runs
+    assert [run.best_checkpoint for run in runs] == [str(Path("logs/a/best_model.zip")), None]
+
+
+def test_a_run_with_only_a_checkpoint_keeps_its_best():
+    write("a/metadata.json", '{"algo": "a", "seed": 1, "best_checkpoint": {"metric_value": 7}}')
+    evaluations("b")
+    group = training.report(".").groups[0]
+    assert (group.best_return_max, group.latest_return_mean) == (7, None)
+
+
+@pytest.mark.parametrize(
+    ("folders", "ranks"),
+    [
+        (
+            ["a/Hopper-v4_1", "b/Hopper-v4_1", "a/Ant-v4_1"],
+            [("Ant-v4", 1), ("Hopper-v4", 1), ("Hopper-v4", 2)],
+        ),
+        (["DrQ-v2/run1", "sac/run1", "sac/run2"], [(None, 1), (None, 2), (None, 3)]),
+        (["a/walk", "b/walk", "a/swim"], [(None, None)] * 3),
+        (["a_walk_1", "b_walk_1", "a_swim_1"], [(None, None)] * 3),
+    ],
+)
+def test_paths_that_name_environments_are_not_ranked_across_them(folders, ranks):
+    for score, folder in enumerate(folders):
+        evaluations(folder, [0, score])
+    board = training.leaderboard(".")
+    assert [(entry.env, entry.rank) for entry in board.entries] == ranks
+    assert ("--pattern" in board.verdicts[0].text) == (ranks[0][1] is None)
+
+
+def test_one_table_for_each_environment_is_not_averaged():
+    write("hopper.csv", "algo,seed,return\nppo,1,3000\nsac,1,2000\n")
+    write("pong.csv", "algo,seed,return\nppo,1,10\nsac,1,20\n")
+    firsts = [(e.group, e.latest_return_mean) for e in training.leaderboard(".", top_k=1).entries]
+    assert firsts == [("ppo::hopper", 3000), ("sac::pong", 20)]
 
 
 def test_the_order_of_sources_within_a_run():

@@ -71,6 +71,7 @@ def test_scores_are_never_normalised_twice(rl):
     assert (run.latest_return, run.latest_normalized) == (None, 0.0538268671)
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_output(rl, cli):
     files = [rl / "atari100k" / name for name in ("IRIS.json", "SimPLe.json")]
     words = ["training", "leaderboard", *files, "--reference", rl / "atari100k", "--format", "json"]

@@ -104,6 +104,21 @@ def test_training_for_longer_does_not_win():
         "short::Maze",
         5,
     )
+    head, _, long, short = str(board).split("\n\n")[2].splitlines()
+    assert "At 5" in head and "4.100" in long and "6.100" in short
+
+
+def test_a_run_that_cuts_the_comparison_short_is_named():
+    board = board_of(rows_of("a", [range(10), range(2)]) + rows_of("b", [range(10)] * 2))
+    assert "The verdict is from early in training, as far as this run got: runs.csv#a/Maze/1." in (
+        board.notes
+    )
+
+
+@pytest.mark.parametrize(("step", "kind"), [(1_003_520, "winner"), (2_000_000, "incomplete")])
+def test_final_scores_may_be_a_rollout_apart(step, kind):
+    rows = rows_of("a", [[9], [9.1]], every=step) + rows_of("b", [[1], [1.1]], every=1_000_000)
+    assert board_of(rows).verdict.kind == kind
 
 
 def test_curves_on_different_grids_are_compared_late_and_not_where_they_cross():

@@ -17,6 +17,7 @@ Seed: TypeAlias = int | str
 Positive: TypeAlias = Annotated[int, msgspec.Meta(ge=1)]
 
 MEASURES: tuple[Measure, ...] = ("return", "normalized")
+CUT_SHORT = frozenset({"killed", "crashed", "failed", "running", "preempted"})
 DRIFT_SEVERITIES = {"unknown-preset": "error", "protocol-mismatch": "warning"}
 
 
@@ -262,6 +263,7 @@ class EnvVerdict(Verdict):
     env: str | None = None
     return_kind: Kind = "evaluation"
     step: int | None = None
+    measure: Measure = "return"
     means: dict[str, float] = {}
 
 

@@ -7,6 +7,7 @@ from bakeoff.records.numbers import NONE, counted, percent
 from bakeoff.records.splitting import split
 from bakeoff.records.training import (
     CRITERIA,
+    EnvVerdict,
     Leaderboard,
     Measure,
     Move,
@@ -66,6 +67,8 @@ def lay_out_leaderboard(board: Leaderboard) -> Layout:
         columns += [_criterion("best", pool, measure), *_latest(pool, measure)]
         if by != "latest":
             columns.append(column("Latest rank", pool, lambda g: str(g.latest_rank or NONE)))
+        if measure == "return":
+            columns += _compared(pool, verdicts[key])
         if by != "delta-vs-baseline":
             columns += _deltas(pool, measure, board)
         ends = [
@@ -176,6 +179,16 @@ def _latest(pool: Sequence[TrainingGroup], measure: Measure) -> list[Column]:
         "95%", [NONE if each == NONE else f"±{each}" for each in margins], tone="quiet"
     )
     return [_criterion("latest", pool, measure), interval]
+
+
+def _compared(pool: Sequence[TrainingGroup], verdict: EnvVerdict) -> list[Column]:
+    """The means that the verdict rests on, unless they are the latest ones."""
+    is_return = verdict.measure == "return"
+    size = _size(pool, verdict.measure)
+    cells = [figure(verdict.means.get(group.group), size) for group in pool]
+    if is_return and cells == _criterion("latest", pool, "return").cells:
+        return []
+    return [Column(f"At {_step(verdict.step)}" if is_return else "Normalised", cells)]
 
 
 def _deltas(

@@ -84,25 +84,29 @@ def _group(label: str, runs: list[TrainingRun], lower_is_better: bool) -> Traini
 
 def _figures(runs: list[TrainingRun], measure: Measure, lower_is_better: bool) -> dict[str, Any]:
     seeds = by_seed(runs, lambda run: run.latest(measure))
-    if not seeds:
-        return {}
-    values, estimate = sorted(value for seed in seeds for value in seed), over_seeds(seeds)
-    mean = estimate.mean
-    latest = {"mean": mean, "median": median(values), "min": values[0], "max": values[-1]}
-    if len(values) > 1:
-        first, _, third = quantiles(values, method="inclusive")
-        latest |= {"std": _deviation(values, mean, len(values) - 1), "iqr": third - first}
-    if estimate.freedom:
-        margin = estimate.margin
-        latest |= {"stderr": estimate.error, "ci95": margin}
-        latest |= {"low": mean - margin, "high": mean + margin}
+    latest = _summary(seeds) if seeds else {}
     figures: dict[str, Any] = {f"latest_{measure}_{name}": v for name, v in latest.items()}
     if peaks := [peak for run in runs if (peak := run.best(measure)) is not None]:
         best = min(peaks) if lower_is_better else max(peaks)
         figures[f"best_{measure}_max"], figures[f"best_{measure}_mean"] = best, fmean(peaks)
-        figures[f"best_minus_latest_{measure}_gap"] = best - mean
-        figures[f"best_over_latest_{measure}_ratio"] = best / mean if mean else None
+        if (mean := latest.get("mean")) is not None:
+            figures[f"best_minus_latest_{measure}_gap"] = best - mean
+            figures[f"best_over_latest_{measure}_ratio"] = best / mean if mean else None
     return figures
+
+
+def _summary(seeds: list[list[float]]) -> dict[str, float]:
+    values, estimate = sorted(value for seed in seeds for value in seed), over_seeds(seeds)
+    mean = estimate.mean
+    found = {"mean": mean, "median": median(values), "min": values[0], "max": values[-1]}
+    if len(values) > 1:
+        first, _, third = quantiles(values, method="inclusive")
+        found |= {"std": _deviation(values, mean, len(values) - 1), "iqr": third - first}
+    if estimate.freedom:
+        margin = estimate.margin
+        found |= {"stderr": estimate.error, "ci95": margin}
+        found |= {"low": mean - margin, "high": mean + margin}
+    return found
 
 
 def _mean_curve(runs: list[TrainingRun], lower_is_better: bool) -> dict[str, Any]:

@@ -23,7 +23,7 @@ def remark_on_groups(groups: list[TrainingGroup], reading: Reading) -> None:
                 reading.remark(f"Marked {run.state}", run.name or run.run_id)
         if len(groups) > 1 and runs[0].seed is None:
             reading.remark("No seed is recorded, so each stands alone (see --pattern)", group.group)
-        if group.env is None and len(files) > 1:
+        if group.env is None and len(files) > 1 and not reading.are_envs_unclear:
             text = "No environment is recorded, so these are ranked as if in one (see --pattern)"
             reading.remark(text, group.group)
         if group.preset == "multiple":

@@ -24,6 +24,10 @@ def across_environments(
     runs = [
         r for g in groups for r in g.members if r.algo and r.env and r.latest_normalized is not None
     ]
+    played = sorted({group.env for group in groups if group.env and group.algo})
+    if not runs and len(played) > 1:
+        for env in played:
+            reading.remark("Comparing across environments needs --reference scores for", env)
     runs = [run for run in runs if run.return_kind == "evaluation"] or runs
     algos, envs = _complete_block(runs, reading)
     if not envs:

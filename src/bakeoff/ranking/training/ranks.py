@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
+from bakeoff.readers.training.reading import Reading
 from bakeoff.records.errors import unknown
 from bakeoff.records.splitting import split
 from bakeoff.records.training import CRITERIA, MEASURES, Measure, TrainingGroup, TrainingRun
@@ -29,12 +30,14 @@ def criterion_named(rank_by: str) -> tuple[str, Measure | None]:
 
 
 def set_ranks(
-    groups: Iterable[TrainingGroup], into: str, by: str, measure: Measure, lower_is_better: bool
+    groups: Iterable[TrainingGroup], into: str, by: str, measure: Measure, reading: Reading
 ) -> None:
     criterion = CRITERIA[by]
     field = criterion.field.format(measure)
-    sign = 1 if criterion.is_spread else -direction(measure, lower_is_better)
-    known = (group for group in groups if getattr(group, field) is not None)
+    sign = 1 if criterion.is_spread else -direction(measure, reading.options.lower_is_better)
+    known = [group for group in groups if getattr(group, field) is not None]
+    if measure == "return" and reading.are_envs_unclear:
+        known = [group for group in known if group.env]
     for pool in split(known, lambda group: group.pool(measure)).values():
         # Rounded, so that the order in which seeds were added up breaks no tie.
         keys = sorted((float(f"{sign * getattr(g, field):.12g}"), at) for at, g in enumerate(pool))

@@ -45,12 +45,10 @@ def leaderboard_of(reading: Reading, options: LeaderboardOptions) -> Leaderboard
     if options.sort_by and not field:
         raise InputError(f"--sort-by {options.sort_by}: only runs have it, and these are groups.")
     groups, measure, shared = _analysed(reading, wanted)
-    set_ranks(groups, "rank", rank_by, measure, options.lower_is_better)
-    set_ranks(groups, "latest_rank", "latest", measure, options.lower_is_better)
-    verdicts = [
-        env_verdict(pool, reading.unreadable, options.lower_is_better, options.step_size)
-        for pool in split(groups, lambda group: group.pool("return")).values()
-    ]
+    set_ranks(groups, "rank", rank_by, measure, reading)
+    set_ranks(groups, "latest_rank", "latest", measure, reading)
+    pools = split(groups, lambda group: group.pool("return")).values()
+    verdicts = [env_verdict(pool, reading) for pool in pools]
     overall, verdict = across_environments(groups, shared["normalized_scale"], reading, options)
     ranked = sorted(ordered(groups, "rank", False), key=lambda group: group.pool(measure))
     shown: Counter[object] = Counter()
@@ -84,7 +82,7 @@ def _analysed(
     measure = measure or ("normalized" if has["normalized"] and not has["return"] else "return")
     for each in MEASURES:
         for by in ("best", "latest"):
-            set_ranks(groups, f"{by}_{each}_rank", by, each, options.lower_is_better)
+            set_ranks(groups, f"{by}_{each}_rank", by, each, reading)
     remark_on_groups(groups, reading)
     remark_on_spelling(every, reading)
     shared = {

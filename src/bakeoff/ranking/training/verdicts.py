@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 from bakeoff.ranking.training.groups import by_seed
 from bakeoff.ranking.training.ranks import direction
+from bakeoff.readers.training.reading import Reading
 from bakeoff.records.numbers import counted
 from bakeoff.records.standings import Verdict
 from bakeoff.records.training import (
+    CUT_SHORT,
+    Curve,
     EnvVerdict,
     Measure,
     TrainingGroup,
     TrainingRun,
-    Unreadable,
     figure,
 )
 from bakeoff.stats.curves import shared_steps, value_at
@@ -20,7 +22,10 @@ from bakeoff.stats.seeds import Estimate, difference, over_seeds
 
 # Trainers overshoot their budget by part of a rollout, each by its own amount.
 _SAME_STEP = 0.02
-_CUT_SHORT = {"killed", "crashed", "failed", "running", "preempted"}
+_UNCLEAR = (
+    "no environment is recorded, and the paths may name several. "
+    "Say what they name, as in --pattern '{algo}/{env}'"
+)
 
 
 class Moment(NamedTuple):
@@ -33,16 +38,15 @@ class Moment(NamedTuple):
 
 def common_moment(runs: Sequence[TrainingRun], measure: Measure, step_size: int | None) -> Moment:
     runs = [run for run in runs if run.latest(measure) is not None]
-    field = "curve" if measure == "return" else "normalized_curve"
     latest = Moment(None, lambda run: run.latest(measure))
-    curves = [curve.steps for run in runs if (curve := getattr(run, field))]
-    ends = [run.latest_step for run in runs if not getattr(run, field)]
+    curves = [curve.steps for run in runs if (curve := _curve(run, measure))]
+    ends = [run.latest_step for run in runs if not _curve(run, measure)]
     known = [end for end in ends if end is not None]
     units = {_unit(run, step_size) for run in runs if run.latest_step is not None}
     if len(units) > 1:
         return latest._replace(doubt=f"some runs count {' and some '.join(sorted(units))}")
     if None in ends:
-        if cut := sum(run.state in _CUT_SHORT for run in runs):
+        if cut := sum(run.state in CUT_SHORT for run in runs):
             return latest._replace(doubt=f"{counted(cut, 'run')} did not finish")
         return latest._replace(doubt="only some runs record their steps" if units else None)
     # A run with no curve can be compared only at its end.
@@ -52,25 +56,26 @@ def common_moment(runs: Sequence[TrainingRun], measure: Measure, step_size: int 
         return latest._replace(doubt="the runs have no step in common")
 
     def value(run: TrainingRun) -> float | None:
-        curve = getattr(run, field)
+        curve = _curve(run, measure)
         return value_at(curve.steps, curve.values, steps[-1]) if curve else run.latest(measure)
 
     return Moment(steps[-1], value)
 
 
-def env_verdict(
-    groups: Sequence[TrainingGroup],
-    unreadable: Sequence[Unreadable],
-    lower_is_better: bool,
-    step_size: int | None,
-) -> EnvVerdict:
+def env_verdict(groups: Sequence[TrainingGroup], reading: Reading) -> EnvVerdict:
     """The groups share an environment and a kind of return."""
     env, runs = groups[0].env, [run for group in groups for run in group.members]
     measured = [run for run in runs if run.is_measured]
     has_returns = all(run.latest_return is not None for run in measured)
     has_normalized = all(run.latest_normalized is not None for run in measured)
     measure: Measure = "normalized" if has_normalized and not has_returns else "return"
-    moment = common_moment(runs, measure, step_size)
+    moment = common_moment(runs, measure, reading.options.step_size)
+    if env is None and reading.are_envs_unclear:
+        moment = Moment(None, lambda run: run.latest(measure), _UNCLEAR)
+    ends = {run.run_id: run.latest_step for run in measured if run.latest_step is not None}
+    if moment.step is not None and min(ends.values()) < max(ends.values()) / 2:
+        text = "The verdict is from early in training, as far as this run got"
+        reading.remark(text, min(ends, key=ends.__getitem__))
     seeds = {group.group: by_seed(group.members, moment.value) for group in groups}
     estimates = {name: over_seeds(values) for name, values in seeds.items() if values}
     basis = "on latest" if moment.step is None else f"at step {moment.step:,}"
@@ -80,14 +85,14 @@ def env_verdict(
         estimates,
         {group.group: group.label for group in groups},
         basis if measure == "return" else f"(normalised) {basis}",
-        direction(measure, lower_is_better),
+        direction(measure, reading.options.lower_is_better),
         moment.doubt,
-        sum(each.env in (env, None) for each in unreadable),
+        sum(each.env in (env, None) for each in reading.unreadable),
     )
     means = {name: estimate.mean for name, estimate in estimates.items()}
     kind = groups[0].return_kind
     return EnvVerdict(
-        verdict.kind, verdict.variant, verdict.text, None, env, kind, moment.step, means
+        verdict.kind, verdict.variant, verdict.text, None, env, kind, moment.step, measure, means
     )
 
 
@@ -129,6 +134,12 @@ def judged(
         return Verdict("incomplete", None, f"No verdict: {text}.")
     text = lead(rivals[0]).replace(" leads ", " wins: it leads ", 1)
     return Verdict("winner", first, f"{text}, more than chance explains.")
+
+
+def _curve(run: TrainingRun, measure: Measure) -> Curve | None:
+    """A single point is only a final score."""
+    curve = run.curve if measure == "return" else run.normalized_curve
+    return curve if curve and len(curve.steps) > 1 else None
 
 
 def _unit(run: TrainingRun, step_size: int | None) -> str:

@@ -46,6 +46,8 @@ def read_evaluations(run: TrainingRun, path: Path, reading: Reading) -> None:
     with np.errstate(all="ignore"):
         means = results.mean(axis=tuple(range(1, results.ndim)))
     reading.set_curve(run, list(map(int, steps)), means.tolist(), path)
+    if path.name == EVALUATIONS and (model := path.with_name("best_model.zip")).is_file():
+        run.best_checkpoint, run.best_checkpoint_metric = str(model), "max results"
 
 
 def read_curve(run: TrainingRun, path: Path, reading: Reading) -> None:

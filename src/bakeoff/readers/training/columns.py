@@ -16,6 +16,8 @@ RETURNS = """
     rollout/ep_rew_mean charts/episodic_return train_return training_return train_reward
     train/mean_reward episode_reward_mean
 """.split()  # noqa: SIM905
+# CleanRL logs every training episode's return under this tag, with no averaging.
+EACH_EPISODE = "charts/episodic_return"
 NORMALIZED = ["hns", "human_normalized_score", "normalized_score", "normalised_score", "normalized"]
 STEPS = """
     global_step time/total_timesteps total_timesteps timesteps_total timesteps timestep env_steps
@@ -29,7 +31,9 @@ IDENTITY = {
     "name": ["run_id", "run", "run_name", "name"],
 }
 
-_TRAINING = re.compile(r"^(?!.*(eval|test))(.*(train|rollout|episodic)|episode_reward_mean$)", re.I)
+_TRAINING = re.compile(
+    r"^(?!.*(eval|(?<!la)test))(.*(train|rollout|episodic)|episode_reward_mean$)", re.I
+)
 
 
 class Absent(InputError):

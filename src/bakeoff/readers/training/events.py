@@ -1,6 +1,7 @@
 """TensorBoard event files: checksummed records, each an `Event` protocol buffer."""
 
 import struct
+from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import google_crc32c
 
 from bakeoff.readers.files import read_bytes
-from bakeoff.readers.training.columns import Absent, kind_of, metric_among
+from bakeoff.readers.training.columns import EACH_EPISODE, Absent, kind_of, metric_among
 from bakeoff.readers.training.reading import Reading
 from bakeoff.records.errors import InputError
 from bakeoff.records.training import TrainingRun
@@ -38,14 +39,21 @@ def read_events(run: TrainingRun, paths: list[Path], reading: Reading) -> None:
     if len(folders := {path.parent for _, _, path in tags[metric]}) > 1:
         first, second, *_ = sorted(folders)
         raise InputError(f"{first} and {second} both log {metric}. Name one, or name both as runs.")
-    points: dict[int, float] = {}
+    steps: list[int] = []
+    values: list[float] = []
     for step, value, _ in tags[metric]:
-        if points and step < next(reversed(points)):
+        if steps and step < steps[-1]:
             reading.remark("Training restarted, so what it then repeated was dropped", run.run_id)
-            points = {earlier: kept for earlier, kept in points.items() if earlier < step}
-        points[step] = value
+            kept = bisect_left(steps, step)
+            del steps[kept:], values[kept:]
+        steps.append(step)
+        values.append(value)
     run.source, run.metric, run.return_kind = "tensorboard", metric, kind_of(metric)
-    reading.set_curve(run, list(points), list(points.values()), paths[-1])
+    if metric == EACH_EPISODE:
+        reading.set_episodes(run, steps, values, paths[-1])
+    else:
+        points = dict(zip(steps, values, strict=True))
+        reading.set_curve(run, list(points), list(points.values()), paths[-1])
 
 
 def _scalars(path: Path) -> Iterator[tuple[str, int, float]]:

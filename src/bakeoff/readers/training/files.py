@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from bakeoff.readers.columns import Table
 from bakeoff.readers.items import items_of
-from bakeoff.readers.rows import read_rows
+from bakeoff.readers.rows import read_columns
 from bakeoff.readers.training.arrays import read_curve, read_evaluations
 from bakeoff.readers.training.columns import Absent
 from bakeoff.readers.training.monitor import monitored_env, read_monitors
@@ -25,7 +26,7 @@ def read_file(run: TrainingRun, path: Path, reading: Reading, pattern: Pattern |
         read_monitors(run, [path], reading)
         reading.runs.append(run)
     elif not name.endswith(".json"):
-        read_table(run, read_rows(path), str(path), reading, pattern)
+        read_table(run, read_columns(path), reading, pattern)
     elif is_scores(document := read_document(path)):
         read_scores(run, document, path, reading)
     else:
@@ -33,4 +34,4 @@ def read_file(run: TrainingRun, path: Path, reading: Reading, pattern: Pattern |
             rows = list(items_of(document, path))
         except InputError:
             raise Absent(path, reading.options.metric) from None
-        read_table(run, rows, str(path), reading, pattern)
+        read_table(run, Table.of(str(path), rows), reading, pattern)

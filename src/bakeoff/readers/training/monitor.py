@@ -1,18 +1,19 @@
 """Stable-Baselines3 monitor files: a line of JSON, then each episode's return, length and time."""
 
-import csv
+import re
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
+from bakeoff.readers.delimited import COMMA_FIRST, delimited_table
 from bakeoff.readers.files import read_text
-from bakeoff.readers.grid import Record, table_rows
 from bakeoff.readers.json_file import parse_json
-from bakeoff.readers.training.columns import Absent
+from bakeoff.readers.training.cells import numbers_of
+from bakeoff.readers.training.columns import Absent, find
 from bakeoff.readers.training.metadata import converted
 from bakeoff.readers.training.reading import Reading
-from bakeoff.readers.values import numbers
 from bakeoff.records.errors import InputError
 from bakeoff.records.training import TrainingRun
 
@@ -37,30 +38,27 @@ def read_monitors(run: TrainingRun, paths: list[Path], reading: Reading) -> None
     reading.set_episodes(run, steps, [value for _, _, value in episodes], where)
 
 
-def _parts(path: Path) -> tuple[_Header, list[str]]:
-    first, *lines = read_text(path).split("\n")
-    if not first.startswith("#"):
+def _parts(path: Path) -> tuple[_Header, str]:
+    """What follows the header begins with its line's end, so that lines keep their numbers."""
+    text = read_text(path)
+    if not (first := re.match(r"#(.*?)(?=[\r\n]|$)", text)):
         raise InputError(f"{path}, line 1: lacks the # and JSON that begin a monitor file.")
-    return converted(parse_json(first[1:], path, 1, "Restore the file."), _Header, path), lines
+    header = converted(parse_json(first[1], path, 1, "Restore the file."), _Header, path)
+    return header, text[first.end() :]
 
 
 def _episodes(path: Path, metric: str | None) -> list[tuple[float, float, float]]:
-    header, lines = _parts(path)
-    try:
-        records = [Record(*each) for each in enumerate(csv.reader(map(str.strip, lines)), 2)]
-    except csv.Error:
-        raise InputError(f"{path}: is damaged. Copy it again.") from None
-    rows = dict(table_rows(records, str(path), "line"))
-    if not rows:
+    header, text = _parts(path)
+    table = delimited_table(text, COMMA_FIRST, path)
+    if not table.size:
         return []
-    names = next(iter(rows.values()))
-    if metric and metric not in names:
-        raise Absent(path, metric, names)
-    columns = []
-    for name in ("t", "l", metric or "r"):
-        cells = [row.get(name) for row in rows.values()]
-        values = numbers(cells, list(rows), str(path), name, whole=name == "l")
+    if metric and not find([metric], table.columns):
+        raise Absent(path, metric, table.columns)
+    columns: list[list[Any]] = []
+    for wanted in ("t", "l", metric or "r"):
+        if not (name := find([wanted], table.columns)):
+            raise InputError(f"{path}: has no column {wanted}. A monitor file has r, l and t.")
+        columns.append(values := numbers_of(table, name, whole=wanted == "l"))
         if None in values:
-            raise InputError(f"{path}, {list(rows)[values.index(None)]}: has no {name}.")
-        columns.append([value or 0.0 for value in values])
+            raise InputError(f"{table.place(values.index(None))}: has no {name}.")
     return [(header.t_start + t, length, value) for t, length, value in zip(*columns, strict=True)]

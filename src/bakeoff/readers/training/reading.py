@@ -18,12 +18,14 @@ from bakeoff.records.training import (
 # Beyond this a run has diverged, and its square would overflow.
 LARGEST = 1e100
 WINDOW = 100
+_ONE_VALUE = "Only one value is recorded, so best equals latest"
 
 
 class Reading(msgspec.Struct):
     """`remarks` maps what the user should know to the runs it is true of.
 
-    `offered` has the metrics of files that lack the one asked for.
+    `offered` has the metrics of files that lack the one asked for. With `are_envs_unclear`,
+    the runs that record no environment may well be from several.
     """
 
     options: ReportOptions
@@ -33,6 +35,7 @@ class Reading(msgspec.Struct):
     references: dict[str, Reference] = {}
     remarks: dict[str, list[str]] = {}
     offered: dict[str, None] = {}
+    are_envs_unclear: bool = False
 
     def remark(self, text: str, subject: str) -> None:
         self.remarks.setdefault(text, []).append(subject)
@@ -49,6 +52,8 @@ class Reading(msgspec.Struct):
         for step, value in zip(steps, values, strict=True):
             if not abs(value) < LARGEST:
                 raise diverged(where, run.metric, value, step)
+        if len(values) == 1 and not run.episodes:
+            self.remark(_ONE_VALUE, run.run_id)
         run.curve = Curve(list(steps), list(values))
         run.latest_step, run.latest_return = steps[-1], values[-1]
         run.best_return = min(values) if self.options.lower_is_better else max(values)
@@ -58,7 +63,7 @@ class Reading(msgspec.Struct):
         if not abs(value) < LARGEST:
             raise diverged(where, run.metric, value)
         run.latest_return = run.best_return = value
-        self.remark("Only one value is recorded, so best equals latest", run.run_id)
+        self.remark(_ONE_VALUE, run.run_id)
 
     def set_episodes(
         self, run: TrainingRun, steps: Sequence[int], returns: Sequence[float], where: Path | str
@@ -79,7 +84,9 @@ class Reading(msgspec.Struct):
         # Whole windows only: a lucky first episode is no peak.
         window = min(WINDOW, len(values))
         means = np.convolve(values, np.ones(window), "valid") / window
-        self.set_curve(run, steps[window - 1 :], means.tolist(), where)
+        # Of episodes that ended at one step, the last has them all in its window.
+        points = dict(zip(steps[window - 1 :], means.tolist(), strict=True))
+        self.set_curve(run, list(points), list(points.values()), where)
         self.remark(
             f"Episodes were read as training, and averaged {WINDOW} at a time (if they test a "
             "finished agent, pass --episodes evaluation)",

@@ -9,7 +9,6 @@ import msgspec
 from bakeoff.readers.training.columns import IDENTITY, find
 from bakeoff.readers.training.metadata import Normalization, checked, converted
 from bakeoff.readers.training.scores import is_scores, read_document, scores_of
-from bakeoff.readers.values import numbers
 from bakeoff.readers.yaml_file import read_yaml
 from bakeoff.records.errors import InputError
 from bakeoff.records.training import Manifest, Reference
@@ -55,21 +54,23 @@ def read_references(source: Any) -> dict[str, Reference]:
 
 
 def _from_table(path: Path) -> dict[str, Reference]:
-    from bakeoff.readers.rows import read_rows
+    from bakeoff.readers.rows import read_columns
+    from bakeoff.readers.training.cells import names_of, numbers_of
 
-    rows = dict(read_rows(path))
-    env, *ends = (find(known, next(iter(rows.values()), ())) or "" for known in _COLUMNS)
-    if not (env and all(ends)):
-        raise InputError(f"{path}: reference scores need columns headed env, random and human.")
-    randoms, humans = (
-        numbers([row.get(end) for row in rows.values()], list(rows), str(path), end) for end in ends
-    )
+    table = read_columns(path)
+    env, *ends = (find(known, table.columns) or "" for known in _COLUMNS)
+    if not (env and all(ends) and table.size):
+        raise InputError(f"{path}: reference scores need rows under env, random and human.")
+    rows = zip(names_of(table, env), *(numbers_of(table, end) for end in ends), strict=True)
     found: dict[str, Reference] = {}
-    for (place, row), random, human in zip(rows.items(), randoms, humans, strict=True):
-        if random is not None and human is not None:
-            name, reference = str(row.get(env)).strip(), Reference(random, human)
-            if found.setdefault(name, checked(reference, f"{path}, {place}")) != reference:
-                raise InputError(f"{path}, {place}: gives {name} other scores again. Keep one row.")
+    for row, (name, random, human) in enumerate(rows):
+        if random is None or human is None:
+            continue
+        place, reference = table.place(row), Reference(random, human)
+        if name is None:
+            raise InputError(f"{place}: has no {env}. Fill it in, or delete the row.")
+        if found.setdefault(name, checked(reference, place)) != reference:
+            raise InputError(f"{place}: gives {name} other scores again. Keep one row.")
     return found
 
 

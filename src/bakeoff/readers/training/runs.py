@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bakeoff.readers.training.columns import Absent
+from bakeoff.readers.training.environments import settle_environments
 from bakeoff.readers.training.finding import Place, places_in
 from bakeoff.readers.training.folders import read_folder
 from bakeoff.readers.training.pattern import Pattern, compiled, without_suffix
@@ -35,6 +36,8 @@ def read_runs(paths: Sequence[Path], options: ReportOptions) -> Reading:
         raise _nothing_read(paths, reading)
     if pattern:
         _check_matches(pattern, reading)
+    else:
+        settle_environments(reading)
     return reading
 
 

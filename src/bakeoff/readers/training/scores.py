@@ -1,5 +1,6 @@
 """JSON that maps each game to its final scores, one for each run."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from bakeoff.readers.values import numbers
 from bakeoff.records.errors import InputError
 from bakeoff.records.training import TrainingRun
 
+_NUMBER = re.compile(r"-?([\d.]+(e[-+]?\d+)?|nan|inf)")
+
 
 def read_document(path: Path) -> Any:
     return parse_json(read_text(path), path, 1, "Correct it, or move it out of the runs.")
@@ -21,8 +24,9 @@ def read_document(path: Path) -> Any:
 def is_scores(document: Any) -> bool:
     if not isinstance(document, dict) or not all(type(v) is list for v in document.values()):
         return False
-    kinds = {type(score) for scores in document.values() for score in scores}
-    return bool(kinds & {int, float}) and not kinds & {list, dict}
+    scores = [score for own in document.values() for score in own]
+    is_flat = not any(isinstance(score, list | dict) for score in scores)
+    return is_flat and any(_NUMBER.fullmatch(str(score)) for score in scores)
 
 
 def scores_of(document: dict[str, list[Any]], path: Path) -> dict[str, list[float | None]]:

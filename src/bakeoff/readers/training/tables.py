@@ -1,12 +1,13 @@
 """Any table of runs: a row for each evaluation, episode or whole run."""
 
-import unicodedata
-from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from bakeoff.readers.columns import Table
 from bakeoff.readers.training import wandb
+from bakeoff.readers.training.arrays import MAX_POINTS
+from bakeoff.readers.training.cells import names_of, numbers_of, numeric_columns
 from bakeoff.readers.training.columns import (
     IDENTITY,
     NORMALIZED,
@@ -15,107 +16,137 @@ from bakeoff.readers.training.columns import (
     find,
     kind_of,
     metric_among,
-    seed_from,
 )
 from bakeoff.readers.training.pattern import Pattern
 from bakeoff.readers.training.reading import Reading
-from bakeoff.readers.values import is_empty, numbers
 from bakeoff.records.errors import InputError
-from bakeoff.records.fields import Fields
+from bakeoff.records.splitting import split
 from bakeoff.records.training import TrainingRun
 
-# A row's place in its file, its step or episode, and its value.
-Point = tuple[str, int, float]
+_NEEDED = ("algo", "env", "seed")
 
 
-def read_table(
-    file: TrainingRun,
-    table: Iterable[tuple[str, Fields]],
-    where: str,
-    reading: Reading,
-    pattern: Pattern | None,
-) -> None:
+class _Points(NamedTuple):
+    """Each row's value, and where it lies: at a `step`, or else at an `episode`."""
+
+    table: Table
+    step: str | None
+    episode: str | None
+    positions: list[Any]
+    values: list[Any]
+
+    def place(self, row: int) -> str:
+        return f"{self.table.unit} {self.table.numbers[row]}"
+
+
+def read_table(file: TrainingRun, table: Table, reading: Reading, pattern: Pattern | None) -> None:
     """`file` holds what the path says of its runs. What the columns say comes first."""
-    rows, source = list(table), "table"
-    names = _names(rows)
-    if wandb.is_chart(names):
-        rows, source = wandb.from_chart(rows, names, where, reading), "wandb"
-        names = _names(rows)
-    returns = metric_among(names, reading.options.metric)
-    metric = returns or (None if reading.options.metric else find(NORMALIZED, names))
+    if table.size > MAX_POINTS:
+        raise InputError(f"{table.source}: has more than {MAX_POINTS:,} rows. Thin them out.")
+    is_chart = wandb.is_chart(table)
+    table = wandb.from_chart(table, reading) if is_chart else _one_metric(table, reading)
+    names, wanted = table.columns, reading.options.metric
+    metric = metric_among(names, wanted) or (None if wanted else find(NORMALIZED, names))
     if metric is None:
-        raise Absent(where, reading.options.metric, _numeric(rows, names))
-    is_normalized = find(NORMALIZED, [metric]) is not None
+        raise Absent(table.source, wanted, numeric_columns(table))
     identity = {part: name for part, known in IDENTITY.items() if (name := find(known, names))}
-    step, episode = find(STEPS, names), find(["episode"], names)
-    if is_summary := wandb.is_runs_table(names):
-        identity = wandb.settings_in(rows, names) | identity | {"name": "Name", "state": "State"}
-        source, episode = "wandb", None
+    identity = wandb.identity_in(table) | identity
+    if is_summary := wandb.is_runs_table(table):
+        identity["name"] = "Name"
+    step, episode = find(STEPS, names), None if is_summary else find(["episode"], names)
     axis = step or episode
-    values = _column(rows, metric, where)
-    steps = _column(rows, axis, where, whole=True) if axis else [0] * len(rows)
-    is_row_a_run = is_summary or not (
-        axis or file.seed is not None or {"seed", "name"} & {*identity}
-    )
-    runs: dict[tuple[Any, ...], tuple[TrainingRun, list[Point]]] = {}
-    taken: set[str] = set()
+    positions = numbers_of(table, axis, whole=True) if axis else [0] * table.size
+    points = _Points(table, step, episode, positions, numbers_of(table, metric))
+    source = "wandb" if is_chart or "state" in identity else "table"
     file = replace(file, source=source, metric=metric, return_kind=kind_of(metric))
     if "env" in identity and not identity.keys() & {"algo", "name", "preset"}:
         file.algo = file.algo or file.name
-    for (place, row), at, value in zip(rows, steps, values, strict=True):
-        if value is None and at is None:
-            continue
-        parts = _parts(row, identity)
-        if value is not None and not is_summary:
-            _check_filled(parts, identity, axis if at is None else None, f"{where}, {place}")
-        key = (*parts.values(), place if is_row_a_run else None)
-        if key not in runs:
-            runs[key] = _named(file, parts, pattern), []
-            # Rows that nothing else tells apart go by their place.
-            if runs[key][0].run_id in taken or not (parts or key[-1] is None):
-                runs[key][0].run_id += f"{'/' if parts else '#'}{place}"
-            taken.add(runs[key][0].run_id)
-        if value is not None:
-            runs[key][1].append((place, int(at or 0), value))
-    if None in values and axis:
+    if None in points.values and axis:
         reading.remark(f"Rows with no {metric} were skipped", file.run_id)
-    for run, points in runs.values():
+    for run, rows in _runs(file, points, identity, pattern):
         try:
-            _measure(
-                run, points, step, episode, f"{where} ({run.run_id.rpartition('#')[2]})", reading
-            )
+            _measure(run, points, rows, reading)
         except InputError as error:
             reading.refuse(run, error)
-            continue
-        reading.runs.append(_as_normalized(run) if is_normalized else run)
+        else:
+            reading.runs.append(_as_normalized(run) if find(NORMALIZED, [metric]) else run)
 
 
-def _measure(
-    run: TrainingRun,
-    points: list[Point],
-    step: str | None,
-    episode: str | None,
-    where: str,
-    reading: Reading,
-) -> None:
-    by_step: dict[int, list[Point]] = {}
-    for point in sorted(points, key=lambda point: point[1]):
-        by_step.setdefault(point[1], []).append(point)
-    for first, *repeats in by_step.values():
-        other = next((each for each in repeats if repr(each[2]) != repr(first[2])), None)
-        if other and not (step and episode):
+def _one_metric(table: Table, reading: Reading) -> Table:
+    """A table that names a metric on each row, as one with a column for the metric to rank."""
+    names, value = find(["tag", "metric", "key"], table.columns), find(["value"], table.columns)
+    if not (names and value):
+        return table
+    column, wanted = table.columns[names], reading.options.metric
+    offered = list(dict.fromkeys(map(str, column.values)))
+    if not (metric := metric_among(offered, wanted)):
+        raise Absent(table.source, wanted, offered)
+    own = table.take(column.where(each == metric for each in column.values).nonzero()[0])
+    own.columns[metric] = own.columns.pop(value)
+    return own
+
+
+def _runs(
+    file: TrainingRun, points: _Points, identity: dict[str, str], pattern: Pattern | None
+) -> list[tuple[TrainingRun, list[int]]]:
+    """Each run, with its rows that hold a value."""
+    table, step, episode, positions, values = points
+    is_summary = wandb.is_runs_table(table)
+    is_row_a_run = is_summary or not (
+        step or episode or file.seed is not None or {"seed", "name"} & {*identity}
+    )
+    cells = [names_of(table, name, part == "seed") for part, name in identity.items()]
+    keys = list(zip(*cells, range(table.size) if is_row_a_run else [0] * table.size, strict=True))
+    used = (row for row in range(table.size) if (values[row], positions[row]) != (None, None))
+    runs, taken = [], set()
+    for key, rows in split(used, keys.__getitem__).items():
+        parts = dict(zip(identity, key, strict=False))
+        run, filled = _named(file, parts, pattern), [r for r in rows if values[r] is not None]
+        # A spreadsheet's merged cells leave blanks that mean "as above".
+        blanks = [(r, step or episode) for r in filled if positions[r] is None and not is_summary]
+        if filled and not is_summary:
+            blanks += [(filled[0], identity[p]) for p in _NEEDED if parts.get(p, "") is None]
+        if blanks:
+            row, name = blanks[0]
             raise InputError(
-                f"{where}: {first[0]} and {other[0]} give two values for one run and step. "
-                "Tell them apart with a column headed algo, env, seed, run, step or episode."
+                f"{table.place(row)}: has no {name}. Fill it in, or delete the row or the column."
             )
-    steps = list(by_step)
-    values = [sum(p[2] for p in same) / len(same) for same in by_step.values()]
-    if episode and not step:
-        reading.set_episodes(run, steps, values, where)
-    elif step:
+        # Rows that nothing else tells apart go by their place.
+        if run.run_id in taken or (is_row_a_run and not parts):
+            run.run_id += f"{'/' if parts else '#'}{points.place(rows[0])}"
+        taken.add(run.run_id)
+        runs.append((run, filled))
+    return runs
+
+
+def _measure(run: TrainingRun, points: _Points, rows: list[int], reading: Reading) -> None:
+    where = f"{points.table.source} ({run.run_id.rpartition('#')[2]})"
+    if len(rows) == 1 and points.positions[rows[0]] is None:
+        reading.set_final(run, points.values[rows[0]], where)
+        return
+    by_step = sorted(split(rows, lambda row: int(points.positions[row])).items())
+    steps, values = [step for step, _ in by_step], [_value(points, r, where) for _, r in by_step]
+    if points.step:
         reading.set_curve(run, steps, values, where)
+    elif points.episode:
+        reading.set_episodes(run, steps, values, where)
     elif values:
         reading.set_final(run, values[0], where)
+
+
+def _value(points: _Points, rows: list[int], where: str) -> float:
+    """Of one run at one step: the mean of its episodes, or the value that all its rows give."""
+    first: float = points.values[rows[0]]
+    if points.step and points.episode:
+        return float(sum(points.values[row] for row in rows) / len(rows))
+    for row in rows[1:]:
+        if repr(points.values[row]) != repr(first):
+            raise InputError(
+                f"{where}: {points.place(rows[0])} and {points.place(row)} give two values for "
+                "one run and step. Tell them apart with a column headed algo, env, seed, run, step "
+                "or episode."
+            )
+    return first
 
 
 def _named(file: TrainingRun, parts: dict[str, Any], pattern: Pattern | None) -> TrainingRun:
@@ -129,49 +160,8 @@ def _named(file: TrainingRun, parts: dict[str, Any], pattern: Pattern | None) ->
     return replace(file, run_id=f"{file.run_id}#{label}".removesuffix("#"), **named | given)
 
 
-def _parts(row: Fields, identity: dict[str, str]) -> dict[str, Any]:
-    parts: dict[str, Any] = {}
-    for part, column in identity.items():
-        cell = row.get(column)
-        text = "" if cell is None else unicodedata.normalize("NFC", str(cell).strip())
-        parts[part] = (
-            (None if is_empty(cell) else seed_from(cell)) if part == "seed" else text or None
-        )
-    return parts
-
-
-def _check_filled(
-    parts: dict[str, Any], identity: dict[str, str], missing: str | None, where: str
-) -> None:
-    # A spreadsheet's merged cells leave blanks that mean "as above".
-    blank = (identity[part] for part in ("algo", "env", "seed") if parts.get(part, "") is None)
-    if name := missing or next(blank, None):
-        raise InputError(f"{where}: has no {name}. Fill it in, or delete the row or the column.")
-
-
 def _as_normalized(run: TrainingRun) -> TrainingRun:
     run.latest_normalized, run.best_normalized = run.latest_return, run.best_return
     return replace(
         run, latest_return=None, best_return=None, curve=None, normalized_curve=run.curve
     )
-
-
-def _names(rows: wandb.Rows) -> list[str]:
-    return list(dict.fromkeys(name for _, row in rows for name in row))
-
-
-def _column(rows: wandb.Rows, name: str, where: str, whole: bool = False) -> list[float | None]:
-    cells = [dict.get(row, name) for _, row in rows]
-    return numbers(cells, [place for place, _ in rows], where, name, whole)
-
-
-def _numeric(rows: wandb.Rows, names: list[str]) -> list[str]:
-    """The columns that could be ranked."""
-    found = []
-    for name in names:
-        try:
-            if any(_column(rows[:100], name, "")):
-                found.append(name)
-        except InputError:
-            continue
-    return found
