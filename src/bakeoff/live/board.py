@@ -3,8 +3,8 @@
 What needs NumPy is imported where it is used, since a command that only records should start fast.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from itertools import islice
 from typing import Any, Self
@@ -19,7 +19,7 @@ from bakeoff.live.set_up import SetUp
 from bakeoff.live.starters import ROLES, starters
 from bakeoff.ranking.views import RankBy, View
 from bakeoff.readers.settings import read_settings
-from bakeoff.records.errors import InputError
+from bakeoff.records.errors import InputError, StoreError
 from bakeoff.records.experiment import Event, ExperimentStatus
 from bakeoff.records.live import Assignment, LiveVariant
 from bakeoff.records.names import role_board_name
@@ -296,6 +296,25 @@ class Board:
         registered = self._set_up.register(entries, **options)
         self._router.forget()
         return registered
+
+
+@contextmanager
+def one_commit(board: Board, *, wait: bool) -> Iterator[None]:
+    """What this thread routes, records and rates in the block is stored together, or not at all.
+
+    Unless it is to `wait`, it is as quick as routing is to give up on a locked store.
+    """
+    link = board._place.link
+    connection = link.writer if wait else link.router
+    try:
+        if board._set_up.waiting:
+            board._set_up.finish()
+        with connection.standing_in() as db, db.transaction():
+            yield
+    except StoreError:
+        link.router.is_down = True
+        raise
+    link.router.is_down = False
 
 
 def _names(given: Any) -> list[str]:

@@ -63,11 +63,12 @@ class Place:
         """A board that does not exist has the id 0, which holds nothing."""
         found = self._ids.get(db, 0)
         if not found and (board := board_named(db, self.name)) and board.kind == "live":
-            found = self._ids[db] = board.id
+            found = board.id
+            db.afterwards(lambda db: self._ids.__setitem__(db, found))  # it may yet be undone
         return found
 
     def id(self, db: Database) -> int:
-        """The board's id, making the board if it is new. Call it outside a transaction."""
+        """The board's id, making the board if it is new."""
         if found := self.existing_id(db):
             return found
         with db.transaction():

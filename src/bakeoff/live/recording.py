@@ -45,28 +45,27 @@ def record_assignment(place: Place, uid: str, fields: Mapping[str, Any]) -> str:
     alias, outcome.id = outcome.id if fields.get("id") is not None else None, uid
     if not place.settings.enabled:
         return alias or uid
-    with place.link.writer as db:
-        found = _found(db, place, uid)
-        if found:
+    only = uid if ASSIGNMENT_ID.fullmatch(uid) else None
+    with place.link.writer as db, db.transaction(only=only):
+        if found := _found(db, place, uid):
             board_id, outcome.variant = found.routed.board_id, found.variant
             outcome.session = outcome.session or found.routed.key
         elif unstored := _unstored(db, place, uid):
             board_id, outcome.variant = unstored
         else:
             raise _unknown(place, "assignment", uid)
-        with db.transaction(only=uid if found else None):
-            early = take_early_rating(db, uid)
-            if outcome.rating is None:
-                outcome.rating = early
-            row = found.routed.variant_id if found else None
-            if not add_outcome(db, board_id, outcome, row, alias):
-                if early is not None:  # still owed to an outcome that this did not turn out to be
-                    keep_early_rating(db, uid, early)
-            elif found:
-                now = place.link.now()
-                add_answer(db, found, "success", outcome.score or 0, now)
-                if fields.get("rating") is not None:
-                    add_answer(db, found, "rating", outcome.rating == 1, now)
+        early = None if found and found.early_rating is None else take_early_rating(db, uid)
+        if outcome.rating is None:
+            outcome.rating = early
+        row = found.routed.variant_id if found else None
+        if not add_outcome(db, board_id, outcome, row, alias):
+            if early is not None:  # still owed to an outcome that this did not turn out to be
+                keep_early_rating(db, uid, early)
+        elif found:
+            now = place.link.now()
+            add_answer(db, found, "success", outcome.score or 0, now)
+            if fields.get("rating") is not None:
+                add_answer(db, found, "rating", outcome.rating == 1, now)
     return alias or uid
 
 

@@ -51,28 +51,34 @@ class Router:
 
     def __init__(self, place: Place, set_up: SetUp) -> None:
         self._place, self._set_up, self._fallback = place, set_up, set_up.fallback
-        self._requests, self._refreshed_at, self._logged_at = 0, -math.inf, -math.inf
+        self._requests_left, self._refreshed_at, self._logged_at = 0, -math.inf, -math.inf
         self._shares: tuple[list[StoredVariant], list[float]] | None = None
+        self._test: Traffic | None = None
+        self._arms: dict[tuple[str, int], StoredVariant] = {}
         self._settled: int | None = None  # the experiment that needs no more looking after
 
     def forget(self) -> None:
-        """This process has changed the variants, or their records."""
-        self._shares = None
+        """The variants, their records or the test have changed."""
+        self._shares, self._test, self._arms = None, None, {}
 
     def route(self, key: str | None, policy: Policy | None) -> Assignment:
         place, router = self._place, self._place.link.router
         if policy is not None:
             validated({"policy": policy}, BoardSettings)
         key = None if key is None else _stored_key(key)
+        is_grouped = False
         try:
             if self._set_up.waiting:
                 self._set_up.finish()
             with router as db:
+                is_grouped = db.is_in_transaction
                 if place.settings.enabled:
                     assignment = self._routed(db, key, policy)
                 else:
                     assignment = self._unstored(self._usual(db), "disabled", key)
         except Exception as error:  # a damaged store can fail in any way, not only as SQLite does
+            if is_grouped:  # the writes that share its commit may have been undone too
+                raise
             return self._fall_back(error, key)
         router.is_down = False
         return assignment
@@ -98,26 +104,37 @@ class Router:
     def _routed(self, db: Database, key: str | None, policy: Policy | None) -> Assignment:
         place, now = self._place, self._place.link.now()
         board_id = place.existing_id(db)
+        self._requests_left -= 1
+        if self._requests_left <= 0 or abs(now - self._refreshed_at) >= _REFRESH_S:
+            self._refresh(db, board_id, now)
+        while True:
+            # A running test is remembered, since the store takes no assignment once it has changed.
+            traffic = self._test or self._traffic(db, board_id)
+            # Two processes that meet a new key at once must give it the same variant.
+            with nullcontext() if key is None else db.transaction(only=f"{board_id} {key}"):
+                if traffic.odds:
+                    reason, self._test = "experiment", traffic
+                    routed, stored = self._in_test(db, board_id, traffic, key, now)
+                else:
+                    usual = place.settings.policy or ("thompson" if place.role else "champion")
+                    reason = "champion" if traffic.champion else policy or usual
+                    routed, stored = self._by_policy(db, board_id, reason, key, now)
+                uid = add_assignment(db, routed, traffic.odds)
+            if uid:
+                return _assignment(uid, stored.variant, routed.probability, reason, key)
+            self.forget()
+
+    def _refresh(self, db: Database, board_id: int, now: float) -> None:
+        self._requests_left, self._refreshed_at = _REFRESH_EVERY, now
+        self.forget()
         traffic = self._traffic(db, board_id)
-        self._requests += 1
-        if self._requests >= _REFRESH_EVERY or abs(now - self._refreshed_at) >= _REFRESH_S:
-            self._requests, self._refreshed_at, self._shares = 0, now, None
-            if traffic.odds or traffic.experiment_id not in (None, self._settled):
-                with db.transaction():
-                    latest = Lab(db, place.name, board_id, now).update(_MOST_UNITS_A_REQUEST)
-                self._settled = latest.id if latest and is_settled(latest) else None
-                traffic = self._traffic(db, board_id)
-        # Two processes that meet a new key at once must give it the same variant.
-        with nullcontext() if key is None else db.transaction(only=f"{board_id} {key}"):
-            if traffic.odds:
-                reason = "experiment"
-                routed, stored = self._in_test(db, board_id, traffic, key, now)
-            else:
-                usual = place.settings.policy or ("thompson" if place.role else "champion")
-                reason = "champion" if traffic.champion else policy or usual
-                routed, stored = self._by_policy(db, board_id, reason, key, now)
-            uid = add_assignment(db, routed)
-        return _assignment(uid, stored.variant, routed.probability, reason, key)
+        if traffic.odds or traffic.experiment_id not in (None, self._settled):
+            with db.transaction():
+                latest = Lab(db, self._place.name, board_id, now).update(_MOST_UNITS_A_REQUEST)
+            self._settled = latest.id if latest and is_settled(latest) else None
+            # Every other writer waits for this, so a long test is looked at each time it grows 1%.
+            units = sum(arm.units for arm in latest.progress.counts) if latest else 0
+            self._requests_left = min(max(units // 100, _REFRESH_EVERY), _REFRESH_EVERY * 8)
 
     def _traffic(self, db: Database, board_id: int) -> Traffic:
         traffic = traffic_of(db, board_id)
@@ -142,10 +159,10 @@ class Router:
             routed = first[1]._replace(at=now, unit=first[0])
         else:  # its challenger has been dropped or paused
             routed = Routed(board_id, arms[0], now, 1, key, number, unit=first[0])
-        is_champion = traffic.champion and traffic.champion.row == routed.variant_id
-        return routed, (traffic.champion if is_champion else None) or variant_at(
-            db, routed.variant_id
-        )
+        known, which = self._arms, (traffic.terms or "", routed.variant_id)
+        if which not in known:
+            known[which] = variant_at(db, routed.variant_id)
+        return routed, known[which]
 
     def _by_policy(
         self, db: Database, board_id: int, policy: str, key: str | None, now: float

@@ -33,27 +33,38 @@ class Found(NamedTuple):
     routed: Routed
     board: str
     variant: str
+    early_rating: int | None
 
 
 _COLUMNS = ", ".join(Routed._fields)
 _OWN_COLUMNS = ", ".join(f"a.{name}" for name in Routed._fields)
-_INSERT = f"INSERT INTO assignments (nonce, {_COLUMNS}) VALUES (?{', ?' * len(Routed._fields)})"
+_INSERT = f"INSERT INTO assignments (nonce, {_COLUMNS}) SELECT ?{', ?' * len(Routed._fields)}"
+_WHILE_TESTING = (
+    f"{_INSERT} FROM boards AS b JOIN experiments AS e ON e.id = b.experiment_id"
+    " WHERE b.id = ? AND e.id = ? AND e.odds = ?"
+)
 _FIND = (
-    f"SELECT {_OWN_COLUMNS}, b.name, v.name FROM assignments AS a JOIN boards AS b"
-    " ON b.id = a.board_id JOIN variants AS v ON v.id = a.variant_id WHERE a.id = ? AND nonce = ?"
+    f"SELECT {_OWN_COLUMNS}, b.name, v.name, (SELECT rating FROM early_ratings WHERE uid = ?)"
+    " FROM assignments AS a JOIN boards AS b ON b.id = a.board_id"
+    " JOIN variants AS v ON v.id = a.variant_id WHERE a.id = ? AND nonce = ?"
 )
 
 
-def add_assignment(db: Database, routed: Routed) -> str:
-    """The id holds the row's number, to find it by, and a nonce, so that it cannot be guessed."""
+def add_assignment(db: Database, routed: Routed, odds: str | None) -> str | None:
+    """The id holds the row's number, to find it by, and a nonce, so that it cannot be guessed.
+
+    With `odds`, nothing is added unless its experiment still runs at those.
+    """
     nonce = os.urandom(4).hex()
-    return f"a{db.insert(_INSERT, (nonce, *routed)):010}-{nonce}"
+    test = (routed.board_id, routed.experiment_id, odds) if odds else ()
+    number = db.insert(_WHILE_TESTING if odds else _INSERT, (nonce, *routed, *test))
+    return None if number is None else f"a{number:010}-{nonce}"
 
 
 def find_assignment(db: Database, uid: str) -> Found | None:
     match = ASSIGNMENT_ID.fullmatch(uid)
-    rows = db.query(_FIND, (int(match[1]), match[2])) if match else None
-    return Found(int(match[1]), Routed(*rows[0][:-2]), *rows[0][-2:]) if match and rows else None
+    rows = db.query(_FIND, (uid, int(match[1]), match[2])) if match else None
+    return Found(int(match[1]), Routed(*rows[0][:-3]), *rows[0][-3:]) if match and rows else None
 
 
 def first_of_key(
@@ -73,17 +84,12 @@ def add_answer(db: Database, found: Found, metric: str, value: float, now: float
     if routed.metric == metric and routed.deadline is not None and now <= routed.deadline:
         # Without a key, the first answer may already have been observed, so it is the one to count.
         again = "NOTHING" if routed.key is None else "UPDATE SET value = excluded.value"
-        db.query(
+        unit = routed.unit or found.number
+        db.each(
             "INSERT INTO answers (unit, assignment_id, experiment_id, arm, value)"
             " VALUES (?, ?, ?, ?, ?)"
             f" ON CONFLICT (unit, assignment_id) DO {again}",
-            (
-                routed.unit or found.number,
-                found.number,
-                routed.experiment_id,
-                routed.arm,
-                float(value),
-            ),
+            [(unit, found.number, routed.experiment_id, routed.arm, float(value))],
         )
 
 

@@ -34,7 +34,7 @@ class Database:
         synchronous: str = "normal",
     ) -> None:
         self.path = Path(MEMORY) if location == MEMORY else store_path(location)
-        self._is_in_transaction = False
+        self.is_in_transaction = False
         self._upkeep: dict[Callable[[Database], None], None] = {}
         if isinstance(self.path, Address):
             self._use(_postgres(self.path, patience))
@@ -59,23 +59,24 @@ class Database:
         A reader sees one snapshot. A writer is alone in the store; but if it names the `only` thing
         that it changes, and otherwise just appends, it may run beside writers of other things.
         """
-        if self._is_in_transaction:
+        if self.is_in_transaction:
             yield
             return
-        self._is_in_transaction = True
+        self.is_in_transaction = True
+        self._upkeep.clear()  # of a transaction that was undone
         try:
             self._driver.begin(write, only)
             yield
             self.query("COMMIT")
         finally:
-            self._is_in_transaction = False
+            self.is_in_transaction = False
             self._driver.roll_back()
         while self._upkeep:
             self.afterwards(self._upkeep.popitem()[0])
 
     def afterwards(self, upkeep: Callable[["Database"], None]) -> None:
         """Do something that may fail without harm: now, or once this transaction is committed."""
-        if self._is_in_transaction:
+        if self.is_in_transaction:
             self._upkeep[upkeep] = None
         else:
             with suppress(StoreError):

@@ -17,7 +17,8 @@ class Driver(Protocol):
     def stream(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Any]:
         """Rows one at a time, for results too large to hold."""
 
-    def each(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
+    def each(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        """In a transaction, these may wait to be sent with the next statement, or the commit."""
 
     def begin(self, write: bool, only: str | None) -> None:
         """See Database.transaction."""

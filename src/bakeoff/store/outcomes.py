@@ -70,11 +70,8 @@ def keep_early_rating(db: Database, uid: str, rating: int) -> None:
 
 
 def take_early_rating(db: Database, uid: str) -> int | None:
-    rows = db.query("SELECT rating FROM early_ratings WHERE uid = ?", (uid,))
-    if not rows:
-        return None
-    db.query("DELETE FROM early_ratings WHERE uid = ?", (uid,))
-    return int(rows[0][0])
+    rows = db.query("DELETE FROM early_ratings WHERE uid = ? RETURNING rating", (uid,))
+    return int(rows[0][0]) if rows else None
 
 
 def apply_early_ratings(db: Database, board_id: int) -> None:

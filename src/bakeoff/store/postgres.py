@@ -9,7 +9,6 @@ import hashlib
 import itertools
 import os
 import re
-import selectors
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,10 +17,10 @@ from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.pq import TransactionStatus
 
 from bakeoff.records.errors import ConnectionLost, StoreError
 from bakeoff.store.locations import Address
+from bakeoff.store.pipeline import Pipeline
 
 _LOCK = 0x62616B65
 _ROWS_AT_ONCE = 500
@@ -36,12 +35,21 @@ _CONNECTION_DEFAULTS = {
     "tcp_user_timeout": 10_000,
 }
 # Every query has an index meant for it. A plan made while a table was small would scan it for ever.
-_SESSION = "SET search_path = bakeoff; SET enable_seqscan = off; SET jit = off"
-_FOUNDATIONS = f"""
-    CREATE TABLE IF NOT EXISTS bakeoff.version (version INTEGER NOT NULL);
-    CREATE OR REPLACE FUNCTION bakeoff.appending() RETURNS trigger LANGUAGE plpgsql AS
-    'BEGIN PERFORM pg_advisory_xact_lock_shared({_LOCK}); RETURN NULL; END'
-"""
+_SESSION = (
+    "SET search_path = bakeoff",
+    "SET enable_seqscan = off",
+    "SET plan_cache_mode = force_generic_plan",
+    "SET jit = off",
+)
+_FOUNDATIONS = (
+    "CREATE TABLE IF NOT EXISTS bakeoff.version (version INTEGER NOT NULL)",
+    "CREATE OR REPLACE FUNCTION bakeoff.appending() RETURNS trigger LANGUAGE plpgsql AS"
+    f" 'BEGIN PERFORM pg_advisory_xact_lock_shared({_LOCK}); RETURN NULL; END'",
+)
+# A client that freezes with a lock must not hold every other host up for good.
+_LOCKING = "SELECT set_config('idle_in_transaction_session_timeout', '30s', true)"
+_ALONE = f"{_LOCKING}, pg_advisory_xact_lock({_LOCK})"
+_BESIDE_OTHERS = f"{_LOCKING}, pg_advisory_xact_lock_shared({_LOCK}), pg_advisory_xact_lock(?)"
 # The tables that are added to outside a transaction.
 _APPENDED = ("outcomes", "assignments")
 _TYPES = {
@@ -75,13 +83,7 @@ class Postgres:
         if not self._is_in_transaction:
             self._reconnect_if_lost()
         self._is_in_transaction &= sql != "COMMIT"
-        try:
-            cursor = self._cursor.execute(
-                _numbered(sql), parameters or None, prepare=bool(parameters)
-            )
-            return cursor.fetchall() if cursor.rownumber is not None else []
-        except psycopg.Error as error:
-            raise self._explained(error) from None
+        return self._run(_numbered(sql), parameters, is_repeated=True)
 
     def insert(self, sql: str, parameters: Sequence[Any]) -> int | None:
         rows = self.query(f"{sql} RETURNING id", parameters)
@@ -91,36 +93,36 @@ class Postgres:
         """By a cursor on the server, so that other queries can run between its rows. One that is
         left unfinished goes with its transaction or its connection."""
         name, hold = f"c{next(self._cursors)}", "" if self._is_in_transaction else "WITH HOLD"
-        self._once(f"DECLARE {name} CURSOR {hold} FOR {_numbered(sql).decode()}", parameters)
+        if hold:
+            self._reconnect_if_lost()
+        self._run(f"DECLARE {name} CURSOR {hold} FOR ".encode() + _numbered(sql), parameters)
         while len(rows := self._once(f"FETCH {_ROWS_AT_ONCE} FROM {name}")) == _ROWS_AT_ONCE:
             yield from rows
         self._once(f"CLOSE {name}")
         yield from rows
 
     def each(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        remaining = iter(rows)  # in batches, since making a row may itself take a query
-        while batch := list(itertools.islice(remaining, _ROWS_AT_ONCE)):
-            try:
-                self._cursor.executemany(_numbered(sql), batch)
-            except psycopg.Error as error:
-                raise self._explained(error) from None
+        for count, row in enumerate(rows, 1):
+            if self._is_in_transaction and count % _ROWS_AT_ONCE:
+                self._queue(sql, row)
+            else:
+                self.query(sql, row)
 
     def begin(self, write: bool, only: str | None) -> None:
         self._reconnect_if_lost()
         self._is_in_transaction = True
         if not write:
-            self._once("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            self._queue("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
             return
-        locks = f"pg_advisory_xact_lock({_LOCK})"
-        if only is not None:
-            locks = f"pg_advisory_xact_lock_shared({_LOCK}), pg_advisory_xact_lock({_key(only)})"
-        # A client that freezes here must not hold every other host up for good.
-        limit = "SET LOCAL idle_in_transaction_session_timeout = '30s'"
-        self._once(f"BEGIN ISOLATION LEVEL READ COMMITTED; {limit}; SELECT {locks}")
+        self._queue("BEGIN ISOLATION LEVEL READ COMMITTED")
+        if only is None:
+            self.query(_ALONE)
+        else:
+            self._queue(_BESIDE_OTHERS, (_key(only),))
 
     def roll_back(self) -> None:
         self._is_in_transaction = False
-        if self._connection.pgconn.transaction_status != TransactionStatus.IDLE:
+        if self._pipeline.abandon():
             with suppress(StoreError):
                 self._once("ROLLBACK")
 
@@ -157,7 +159,7 @@ class Postgres:
         # "IF NOT EXISTS" would ask for the right to create, even where an admin has made it.
         if not self.query("SELECT 1 FROM pg_namespace WHERE nspname = 'bakeoff'"):
             self._once("CREATE SCHEMA bakeoff")
-        self._once(_FOUNDATIONS)
+        self._once(*_FOUNDATIONS)
         for statement in statements:
             for old, new in _TYPES.items():
                 statement = re.sub(rf"{old}\b", new, statement)
@@ -167,7 +169,7 @@ class Postgres:
                     f"CREATE TRIGGER appending BEFORE INSERT ON {made[1]}"
                     " FOR EACH STATEMENT EXECUTE FUNCTION appending()"
                 )
-        self._once(f"DELETE FROM version; INSERT INTO version VALUES ({version})")
+        self._once("DELETE FROM version", f"INSERT INTO version VALUES ({version})")
 
     def after_copy(self) -> None:
         for (table,) in self.query(
@@ -179,16 +181,26 @@ class Postgres:
             )
 
     def close(self) -> None:
-        self._idle.close()
-        self._connection.close()
+        self._pipeline.close()
 
-    def _once(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        """A statement that is not worth preparing, or several at once."""
+    def _queue(self, sql: str, parameters: Sequence[Any] = ()) -> None:
+        """It goes with the next statement whose answer is needed, which raises its error too."""
         try:
-            cursor = self._cursor.execute(sql.encode(), parameters or None, prepare=False)
-            return cursor.fetchall() if cursor.rownumber is not None else []
+            self._pipeline.add(_numbered(sql), parameters)
         except psycopg.Error as error:
             raise self._explained(error) from None
+
+    def _run(self, sql: bytes, parameters: Sequence[Any], is_repeated: bool = False) -> list[Any]:
+        try:
+            self._pipeline.add(sql, parameters, is_repeated)
+            return self._pipeline.send()
+        except psycopg.Error as error:
+            kind = ConnectionLost if self._pipeline.is_broken else StoreError
+            raise self._explained(error, kind) from None
+
+    def _once(self, *statements: str) -> list[Any]:
+        """Statements that are not worth preparing. Gives the rows of the last."""
+        return [self._run(sql.encode(), ()) for sql in statements][-1]
 
     def _timeouts(self) -> str:
         return f"SET lock_timeout = {max(int(self._patience * 1000), 1)}"
@@ -196,22 +208,17 @@ class Postgres:
     def _connect(self) -> None:
         try:
             given = conninfo_to_dict(os.fspath(self._address))
-            settings: dict[str, Any] = {**_CONNECTION_DEFAULTS, **given}
-            connection = psycopg.connect(autocommit=True, **settings)
+            self._pipeline = Pipeline({**_CONNECTION_DEFAULTS, **given})
         except psycopg.Error as error:
             raise self._explained(error) from None
-        self._connection, self._cursor = connection, psycopg.RawCursor(connection)
-        self._idle = getattr(selectors, "PollSelector", selectors.SelectSelector)()
-        self._idle.register(connection.fileno(), selectors.EVENT_READ)
-        self._once(f"{_SESSION}; {self._timeouts()}")
+        self._once(*_SESSION, self._timeouts())
         for key in self._claims:
             if not self._once(f"SELECT pg_try_advisory_lock({key})")[0][0]:
                 raise StoreError("Another process took this run over while the store was away.")
 
     def _reconnect_if_lost(self) -> None:
-        """Before anything is sent, so that nothing is ever sent twice. A server speaks to an idle
-        connection only to end it."""
-        if not (self._connection.closed or self._idle.select(0)):
+        """Before anything is sent, so that nothing is ever sent twice."""
+        if not self._pipeline.has_hung_up():
             return
         self.close()
         deadline = time.monotonic() + self._patience
@@ -225,8 +232,6 @@ class Postgres:
                     raise
                 time.sleep(0.1)
 
-    def _explained(self, error: psycopg.Error) -> StoreError:
+    def _explained(self, error: psycopg.Error, kind: type[StoreError] = StoreError) -> StoreError:
         cause = self._address.scrubbed(str(error).strip().partition("\n")[0].rstrip("."))
-        is_lost = hasattr(self, "_connection") and self._connection.broken
-        kind = ConnectionLost if is_lost else StoreError
         return kind(f"Cannot use the store {self._address}: {cause}.")

@@ -3,6 +3,8 @@
 import os
 import threading
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
 from types import TracebackType
@@ -16,12 +18,17 @@ _PATIENCE_WHEN_DOWN_S = 0.02
 _LOOK_EVERY_S = 0.002
 
 
+class _Held(threading.local):
+    db: Database | None = None
+
+
 class StoreFile:
     """The file behind some connections. It is made once: after that, its absence is a fault."""
 
     def __init__(self, path: Path | Address, synchronous: str) -> None:
         self.path, self._synchronous = path, synchronous
         self._was_opened = False
+        self.held = _Held()
 
     def inode(self) -> int | None:
         if isinstance(self.path, Address):
@@ -57,6 +64,8 @@ class SharedDatabase:
             _all.add(self)
 
     def __enter__(self) -> Database:
+        if db := self._file.held.db:
+            return db
         if _pid != os.getpid():
             _drop_inherited()
         patience = _PATIENCE_WHEN_DOWN_S if self.is_down else self._patience
@@ -78,7 +87,18 @@ class SharedDatabase:
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        self._lock.release()
+        if not self._file.held.db:
+            self._lock.release()
+
+    @contextmanager
+    def standing_in(self) -> Iterator[Database]:
+        """Meanwhile, this thread gets this connection whichever of the file's it asks for."""
+        with self as db:
+            self._file.held.db = db
+            try:
+                yield db
+            finally:
+                self._file.held.db = None
 
     def _is_orphaned(self) -> bool:
         """SQLite would go on accepting writes to a deleted file, where nobody can read them."""

@@ -11,7 +11,7 @@ from litestar.exceptions import NotFoundException
 from litestar.params import Parameter
 
 from bakeoff.live.board import Board
-from bakeoff.records.errors import InputError, StoreError
+from bakeoff.records.errors import ConnectionLost, InputError, StoreError
 from bakeoff.records.live import Assignment
 from bakeoff.records.names import role_board_name
 from bakeoff.records.settings import Policy
@@ -42,13 +42,15 @@ class Target:
     async def write(self, call: Callable[[Board], T]) -> T:
         try:
             return await self._boards.prompt.run(self.name, call)
+        except ConnectionLost:  # it may have been stored, and only its client can say it again
+            raise
         except StoreError:
             return await self._boards.patient.run(self.name, call)
 
     async def route(self, key: str | int | None, policy: Policy | None = None) -> Assignment:
         try:
             return await self._boards.prompt.run(self.name, lambda b: b.route(key, policy=policy))
-        except StoreError:  # on its own, routing has an answer even then
+        except Exception:  # on its own, routing has an answer even then
             return await asyncio.to_thread(lambda: self.opened().route(key, policy=policy))
 
     def opened(self) -> Board:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
-from bakeoff.live.board import Board
+from bakeoff.live.board import Board, one_commit
 from bakeoff.records.errors import StoreError
 
 T = TypeVar("T")
@@ -49,25 +49,11 @@ class Committer:
 
     def _commit(self, name: str, group: list[_Write]) -> list[object]:
         try:
-            board = self._open(name)
-            with _transaction(board, wait=self._wait):
-                return [_attempt(board, write.call) for write in group]
+            with one_commit(board := self._open(name), wait=self._wait):
+                return [write.call(board) for write in group]
         except Exception as error:
-            return [error] * len(group)
-
-
-def _attempt(board: Board, call: Callable[[Board], object]) -> object:
-    """One client's bad request undoes only itself. A store that fails undoes the whole group."""
-    try:
-        with _transaction(board):
-            return call(board)
-    except StoreError:
-        raise
-    except Exception as error:
-        return error
-
-
-def _transaction(board, **options):  # SHIM
-    import contextlib
-
-    return getattr(board, "transaction", lambda **_: contextlib.nullcontext())(**options)
+            if len(group) == 1 or isinstance(error, StoreError):
+                return [error] * len(group)
+        # One client's bad request must undo only itself.
+        half = len(group) // 2
+        return self._commit(name, group[:half]) + self._commit(name, group[half:])
