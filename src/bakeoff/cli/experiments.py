@@ -47,10 +47,12 @@ def start(
     from bakeoff.live.board import one_commit
 
     live = open_board(board, store, new=True)
+    if from_eval and not challengers:
+        challengers = (_winner(from_eval, store),)  # too slow to do while the store is locked
     with one_commit(live, wait=True):  # a start that is refused must leave no variant to be served
         if from_eval:
-            named: tuple[str | None, ...] = challengers or (None,)
-            challengers = tuple(live.register_from_eval(from_eval, name).id for name in named)
+            for name in challengers:
+                live.register_from_eval(from_eval, name)
         before = live.history()
         live.start_experiment(challengers=challengers, wait=True, **options)
         if live.history() == before:
@@ -112,6 +114,14 @@ def history(board: str | None, store: str | None) -> "Shown":
 
     events = open_board(board, store).history()
     return Listing("History", events, ["at", "kind", "text"], "Nothing has happened yet.")
+
+
+def _winner(source: str, store: str | None) -> str:
+    from bakeoff.live.from_eval import winner_of
+    from bakeoff.store.database import Database
+
+    with Database(store) as db:
+        return winner_of(db, source)
 
 
 def _told(event: "Event") -> "Shown":

@@ -9,11 +9,9 @@ from msgspec.structs import asdict, replace
 from bakeoff.live.place import Place
 from bakeoff.ranking.experiments import status_of
 from bakeoff.ranking.observing import advance, imbalance, odds_now
-from bakeoff.readers.settings import with_window
 from bakeoff.records.errors import InputError, StoreError, unknown
 from bakeoff.records.experiment import Ending, Event, ExperimentStatus, Terms
-from bakeoff.records.names import checked_name
-from bakeoff.records.settings import BoardSettings, TestSettings
+from bakeoff.records.settings import TestSettings
 from bakeoff.records.times import as_datetime
 from bakeoff.records.validation import validated
 from bakeoff.store import experiments as stored
@@ -24,26 +22,6 @@ from bakeoff.store.variants import current_variants, variant_row
 
 # A status that had to read this many new assignments saves its work for the next.
 _WORTH_SAVING = 64
-
-
-def settings_from(given: dict[str, Any], defaults: BoardSettings) -> TestSettings:
-    settings = {name: getattr(defaults, name) for name in TestSettings.__struct_fields__}
-    settings |= {name: value for name, value in given.items() if value is not None}
-    checked = validated(with_window(settings), TestSettings, noun="setting")
-    if not 0 < checked.fraction < 1:
-        raise InputError(f"fraction must lie between 0 and 1, not {checked.fraction:g}.")
-    return checked
-
-
-def terms_from(control: str | None, challengers: list[str], settings: TestSettings) -> Terms:
-    """With no control, this only checks the challengers."""
-    named = challengers if control is None else [control, *challengers]
-    names = [checked_name("variant name", name) for name in named]
-    if len(set(names)) < len(names) or not challengers:
-        raise InputError(
-            "An experiment needs a control and a challenger, each a different variant."
-        )
-    return Terms(control=control or "", challengers=challengers, **asdict(settings))
 
 
 def status_at(place: Place) -> ExperimentStatus:

@@ -1,7 +1,5 @@
 """Taking a variant from an eval to a live board."""
 
-from bakeoff.ranking.sheets import sheet_of
-from bakeoff.ranking.standings import rank_sheet
 from bakeoff.records.encoding import as_text
 from bakeoff.records.errors import InputError, unknown
 from bakeoff.records.live import LiveVariant
@@ -9,14 +7,20 @@ from bakeoff.store.database import Database
 from bakeoff.store.runs import run_named
 
 
+def winner_of(db: Database, source: str) -> str:
+    from bakeoff.ranking.sheets import sheet_of
+    from bakeoff.ranking.standings import rank_sheet
+
+    verdict = rank_sheet(sheet_of(run_named(db, source))).verdict
+    if verdict.variant is None:
+        raise InputError(f"{source} has no winner, so name a variant. {verdict.text}")
+    return verdict.variant
+
+
 def variant_from_eval(db: Database, source: str, name: str | None) -> LiveVariant:
     """The run's winner, or the variant named. Its prompt is its system message if it has one."""
     stored = run_named(db, source)
-    if name is None:
-        verdict = rank_sheet(sheet_of(stored)).verdict
-        if verdict.variant is None:
-            raise InputError(f"{source} has no winner, so name a variant. {verdict.text}")
-        name = verdict.variant
+    name = winner_of(db, source) if name is None else name
     variants = {variant.name: variant for variant in stored.run.variants}
     if name not in variants:
         raise unknown("variant", name, variants, source)

@@ -8,14 +8,20 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from msgspec.structs import asdict
+
 from bakeoff.live import prompts
-from bakeoff.live.experiments import Lab, lab_at, settings_from, terms_from
+from bakeoff.live.experiments import Lab, lab_at
 from bakeoff.live.fallback import Fallback
 from bakeoff.live.place import Place
+from bakeoff.readers.settings import with_window
 from bakeoff.records.errors import InputError, StoreError
+from bakeoff.records.experiment import Terms
 from bakeoff.records.live import LiveVariant
+from bakeoff.records.names import checked_name
 from bakeoff.records.secrets import protect_environment
-from bakeoff.records.settings import TestSettings
+from bakeoff.records.settings import BoardSettings, TestSettings
+from bakeoff.records.validation import validated
 from bakeoff.store.shared import SharedDatabase
 from bakeoff.store.variants import current_variants
 
@@ -49,8 +55,8 @@ class SetUp:
         restart: bool,
         wait: bool,
     ) -> None:
-        settings = settings_from(given, self._place.settings)
-        terms_from(control, challengers, settings)  # bad terms are refused even if the work waits
+        settings = _settings(given, self._place.settings)
+        _terms(control, challengers, settings)  # bad terms are refused even if the work waits
         self._attempt(partial(_start, control, challengers, settings, replace, restart), wait)
         self.fallback.control = control or self.fallback.control
 
@@ -106,7 +112,7 @@ def _start(
     # Every worker asks for the same thing, and all but the first need only read.
     with place.reading() as (db, board_id):
         lab = Lab(db, place.name, board_id, 0)
-        terms = terms_from(control or lab.usual_control(challengers), challengers, settings)
+        terms = _terms(control or lab.usual_control(challengers), challengers, settings)
         if not (restart or lab.is_news(terms, replace)):
             return
         known = [name for name, s in current_variants(db, board_id).items() if s.variant.registered]
@@ -116,3 +122,23 @@ def _start(
     with lab_at(place) as lab:
         if restart or lab.is_news(terms, replace):
             lab.start(terms, replace)
+
+
+def _settings(given: dict[str, Any], defaults: BoardSettings) -> TestSettings:
+    settings = {name: getattr(defaults, name) for name in TestSettings.__struct_fields__}
+    settings |= {name: value for name, value in given.items() if value is not None}
+    checked = validated(with_window(settings), TestSettings, noun="setting")
+    if not 0 < checked.fraction < 1:
+        raise InputError(f"fraction must lie between 0 and 1, not {checked.fraction:g}.")
+    return checked
+
+
+def _terms(control: str | None, challengers: list[str], settings: TestSettings) -> Terms:
+    """With no control, this only checks the challengers."""
+    named = challengers if control is None else [control, *challengers]
+    names = [checked_name("variant name", name) for name in named]
+    if len(set(names)) < len(names) or not challengers:
+        raise InputError(
+            "An experiment needs a control and a challenger, each a different variant."
+        )
+    return Terms(control=control or "", challengers=challengers, **asdict(settings))
