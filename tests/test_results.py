@@ -71,6 +71,34 @@ def test_a_row_adds_up_its_cells(standings):
     assert [each.frontier for each in standings.rows] == [True, True, False]
 
 
+def wide(**columns):
+    rows = zip(*columns.values(), strict=True)
+    lines = (",".join(map(str, [f"c{n}", *row])) for n, row in enumerate(rows))
+    Path("wide.csv").write_text("\n".join([",".join(["case", *columns]), *lines]))
+    return bakeoff.show("wide.csv")
+
+
+@pytest.mark.parametrize(("cases", "kind"), [(2, "tie"), (5, "tie"), (6, "winner")])
+def test_an_unvarying_lead_with_no_bounds_takes_the_sign_test(cases, kind):
+    assert wide(a=range(3, 3 + cases), b=range(2, 2 + cases)).verdict.kind == kind
+
+
+def test_the_size_of_scores_does_not_change_the_verdict():
+    a, b = [3, 9, 2, 8, 4, 7] * 5, [8, 3, 7, 2, 9, 3] * 5
+    raised = wide(a=[10**10 + x for x in a], b=[10**10 + x for x in b]).verdict
+    assert (raised.kind, raised.cases_needed) == ("tie", wide(a=a, b=b).verdict.cases_needed)
+
+
+def test_a_tie_for_first_is_the_verdict():
+    best, close = [1, 0] * 200, [0, 1] * 199 + [0, 0]
+    assert "a and b are level" in wide(a=best, b=best[::-1], c=close).verdict.text
+
+
+def test_the_pass_rate_is_shown_where_it_is_not_the_score():
+    assert "Pass" not in wide(a=[1, 0], b=[0, 0]).render()
+    assert "Pass" in wide(a=[1, 0.5], b=[0, 0]).render()
+
+
 def test_latency_percentiles_are_values_that_occurred():
     outcomes = [bakeoff.Outcome("a", str(n), "ok", 1.0, latency_ms=n) for n in range(1, 11)]
     [row] = bakeoff.rank(outcomes).rows

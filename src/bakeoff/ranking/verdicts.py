@@ -31,13 +31,13 @@ def verdict_on(rows: Sequence[Row], scores: Floats, result: Contest, method: Met
         rival = rows[1].variant if len(rows) == 2 else f"the runner-up, {rows[1].variant},"
         text = f"{first.variant} wins: it leads {rival} by {scale.size(gaps[0])}"
         return Verdict("winner", first.variant, f"{text}, more than chance explains.")
-    if not method.bounded and (np.isnan(variances).any() or gaps.min() <= 1e-9):
+    if not method.bounded and not ((variances > 0) & (gaps > 1e-9)).all():
         return Verdict("tie", None, "Too close to call: these cases cannot tell the best apart.")
     needs = [
         cases_to_detect(gap if gap > 1e-9 else _SMALL_GAP, variance)
         for gap, variance in zip(gaps.tolist(), variances.tolist(), strict=True)
     ]
-    hardest = int(np.argmax(needs))
+    hardest = int(np.argmax(needs)) if gaps[0] > 1e-9 else 0
     rival, gap = rows[hardest + 1].variant, gaps[hardest]
     more = roughly(max(needs[hardest] - min(first.cases or 0, rows[hardest + 1].cases or 0), 1))
     if gap > 1e-9:

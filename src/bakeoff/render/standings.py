@@ -137,19 +137,18 @@ def _scores(rows: Sequence[Row] | Sequence[Slice], scale: Scale) -> list[Column]
 
 
 def _counts(rows: Sequence[Row], reps: int | None) -> list[Column]:
-    k = reps or "k"
-    return [
-        *informative(
-            [
-                column("Pass", rows, lambda row: percent(row.success_rate)),
-                column(f"pass@{k}", rows, lambda row: percent(row.pass_at_k)),
-                column(f"pass^{k}", rows, lambda row: percent(row.pass_hat_k)),
-                column("Failed", rows, lambda row: f"{row.failed:,}"),
-                column("Unmeasured", rows, lambda row: f"{row.unmeasured:,}"),
-                column("Cut off", rows, lambda row: f"{row.cut_off:,}"),
-            ]
-        ),
-    ]
+    k, passes = reps or "k", column("Pass", rows, lambda row: percent(row.success_rate))
+    repeats_score = passes.cells == [percent(row.score) for row in rows]
+    return informative(
+        [
+            *([] if repeats_score else [passes]),
+            column(f"pass@{k}", rows, lambda row: percent(row.pass_at_k)),
+            column(f"pass^{k}", rows, lambda row: percent(row.pass_hat_k)),
+            column("Failed", rows, lambda row: f"{row.failed:,}"),
+            column("Unmeasured", rows, lambda row: f"{row.unmeasured:,}"),
+            column("Cut off", rows, lambda row: f"{row.cut_off:,}"),
+        ]
+    )
 
 
 def _dimensions(rows: Sequence[Row]) -> list[Column]:

@@ -52,6 +52,10 @@ class Sample(NamedTuple):
     def interval(self, z: float = Z) -> tuple[Floats, Floats]:
         """NaN where there is too little to go on."""
         n, mean, variance = self.padded()
+        if self.floor is None:
+            # Where all values are alike t has nothing to go on, and only the sign test can speak.
+            is_luck = (variance <= 1e-12 * mean**2) & (0.5**n > NormalDist().cdf(-z))
+            variance = np.where(is_luck, np.nan, variance)
         with np.errstate(invalid="ignore", divide="ignore"):
             return _around(mean, np.sqrt(variance / n), z, n - 1, self.floor)
 
@@ -98,6 +102,10 @@ def scores(matrix: ArrayLike, bounded: bool = True) -> Sample:
 def differences(left: Floats, right: Floats, bounded: bool = True) -> Sample:
     """At [i, j], row i of `left` minus row j of `right`, on the cases that both have."""
     floor = -1 if bounded else None
+    if not bounded:
+        # Beside the squares of large scores, those of their differences would be rounded away.
+        centre = np.nan_to_num(np.fmax.reduce(left))
+        left, right = left - centre, right - centre
     if not (np.isnan(left).any() or np.isnan(right).any()):
         # No matrix is copied here: one may hold millions of scores.
         x, y = (np.einsum("ij,ij->i", each, each) for each in (left, right))
