@@ -62,6 +62,8 @@ def scores(standings):
         "case,a,b,Average\nx,1,0,0.5\ny,0.5,0.5,0.5\n",
         "name,topic,difficulty,a,b\nx,sums,3,1,0\ny,words,5,0.5,0.5\n",
         "a,b\n1,0\n0.5,0.5\n",
+        "case,a,b,a_cost,B latency (ms)\nx,1,0,0.01,300\ny,0.5,0.5,0.02,200\n",
+        "model,case,correct\na,x,Correct\na,y,0.5\nb,x,incorrect\nb,y,0.5\n",
         WIDE.removeprefix("case"),
         json.dumps(ROWS),
         json.dumps({"made": "today", "rows": ROWS}, indent=1),
@@ -97,6 +99,13 @@ def test_packed_formats():
         (LONG + LONG, "line 6: repeats the header"),
         (WIDE + "z,1,0\nw,1,o\n", "line 5: b is 'o'"),
         (WIDE + "z,1,11\n", "line 4: b is 11, but the scores of a lie from 0 to 1"),
+        ("model,case,passed\na,x,WAHR\n", "line 2: passed is 'WAHR'"),
+        (LONG.replace("b,x", "a,Total,1.5\nb,x") + "b,Total,.5\n", "line 4: holds the total"),
+        (LONG.replace("b,x", "a,Mean,75%\nb,x") + "b,Mean,25%\n", "line 4: holds the total"),
+        ("case,a,b\nAverage,.75,.25\nx,1,0\ny,.5,.5\n", "line 2: holds the total"),
+        ("case,a,b\nx,1,0\ny,1,1\nz,0,0\nAccuracy,67%,33%\n", "line 5: holds the total"),
+        (WIDE + "Gesamt,1.5,.5\n", "line 4: holds the total"),
+        ("a,b\n1,0\n1,1\n1,1\n3,2\n", "line 5: holds the total"),
         ("model,score\na,0.7\nb,0.6\n", "no column of case ids.*not averages"),
         ("model,q1,q2\na,1,0\nb,0,1\n", "no column of scores.*--score-column"),
         ("model,agent,case,score\na,c,x,1\nb,d,x,0\n", "model and agent could each be the variant"),
@@ -130,7 +139,7 @@ def test_flags_name_and_join_columns(cli):
     "content",
     [
         "variant,case,accuracy,f1\na,x,1,0.5\n",
-        "variant,case,metric,value\na,x,accuracy,1\na,x,f1,0.5\n",
+        "variant,case,metric,value\na,x,f1,0.5\na,x,accuracy,1\n",
     ],
 )
 def test_a_choice_of_metric_is_printed(content):
@@ -138,6 +147,11 @@ def test_a_choice_of_metric_is_printed(content):
     assert (first.metric, scores(first)) == ("accuracy", {"a": 1})
     assert "--metric could choose f1" in first.notes[0]
     assert scores(show(content, metric="f1")) == {"a": 0.5}
+
+
+def test_cases_says_which_metric_it_shows(cli):
+    Path("r.csv").write_text("variant,case,accuracy,f1\na,x,1,0.5\n")
+    assert "--metric could choose f1" in cli("cases", "r.csv").stderr
 
 
 def test_a_task_is_chosen():
@@ -180,6 +194,23 @@ def test_repeats_are_averaged_within_their_case():
 
 def test_a_subtotal_is_pointed_out():
     assert "line 4: read 'total'" in show(LONG.replace("b,x", "a,Total,1\nb,x")).notes[0]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["x,1\ny,0\nsum,1\nz,0", "x,0.2\ny,0.6\nz,0.4", "x,1\ny,1\nmean,1\nz,1", "x,2\ny,3\nz,5"],
+)
+def test_a_case_may_equal_the_sum_or_mean_of_the_others(rows):
+    assert show(f"case,score\n{rows}").cases == len(rows.split())
+
+
+def test_a_column_that_counts_the_rows_is_no_variant():
+    assert scores(show("#,a,b\n1,4,3\n2,5,1\n3,3,2\n")) == {"a": 4, "b": 2}
+
+
+def test_a_failure_is_not_the_best_of_negative_scores():
+    standings = show("variant,case,score,status\na,x,-5,ok\nb,x,,timeout\n")
+    assert scores(standings) == {"a": -5, "b": None}
 
 
 def test_statuses_and_usage():

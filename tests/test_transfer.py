@@ -133,7 +133,7 @@ def test_prompts_and_cells_that_never_ran_come_back(format, server):
     model = bakeoff.Model("openai/m", base_url=server.url, price=(1, 1000), max_tokens=10)
     cases = [{"q": f"Question {n}"} for n in range(20)]
     asking = bakeoff.Eval("ask", cases=cases, prompt="{{q}}?", models=[model], score=lambda o, c: 1)
-    [row] = asking.run(budget=0.1, concurrency=1).rows
+    [row] = asking.run(budget=0.02, concurrency=1).rows
     assert 0 < row.outcomes < 20
     assert_comes_back("ask", format)
     assert "Question 19?" in str(rows_of("ask"))

@@ -13,6 +13,7 @@ from bakeoff.cli.common import (
     output_options,
     reading_options,
     results,
+    say,
     store_option,
 )
 
@@ -100,6 +101,8 @@ def cases(
         listing = list_cells(found, limit=limit or None, **filters)
         listing.full = full
         emit(listing, format, output)
+        for note in found.notes:
+            say(note)
 
 
 @click.command()

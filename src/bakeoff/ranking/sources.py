@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from bakeoff.ranking.sheets import sheet_of, side_by_side
+from bakeoff.ranking.sheets import side_by_side
 from bakeoff.records.choices import Choices
 from bakeoff.records.errors import InputError
+from bakeoff.records.held import sheet_of
 from bakeoff.records.sheet import Sheet
 from bakeoff.store.boards import StoredBoard, board_named, find_board
 from bakeoff.store.database import MEMORY, Database, Location

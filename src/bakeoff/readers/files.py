@@ -63,6 +63,12 @@ def opened(path: Path) -> Iterator[io.BufferedIOBase]:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
 
 
+def unmarked(head: bytes) -> bytes:
+    """The start of a file with no byte order mark, and none of the zeros of UTF-16 and UTF-32, so
+    that its format can be told without decoding it all."""
+    return head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+
+
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     """The file's text: UTF-8, or UTF-16 or UTF-32 with a byte order mark."""
     from charset_normalizer import from_bytes

@@ -1,19 +1,18 @@
 """Finding the table in a grid of cells: its header, its rows, and what is neither."""
 
 import logging
-import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, compress, groupby, islice, takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bakeoff.readers.columns import Codes, Column, GrowingColumn, Table, check_size
 from bakeoff.readers.values import number as number_in
 from bakeoff.records.errors import InputError
-from bakeoff.records.fields import Fields
 
 MAX_TITLE_ROWS = 10
 SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|average|avg|mean|overall)\s?:?", re.I)
@@ -85,10 +84,6 @@ def header_index(records: list[Record]) -> int:
         for cell in header.filled()
     )
     return index if has_names and (is_set_apart or is_padded) else 0
-
-
-def table_rows(records: list[Record], source: str, unit: str) -> Iterator[tuple[str, Fields]]:
-    return table_of(records, source, unit).rows()
 
 
 def table_of(records: list[Record], source: str, unit: str) -> Table:
@@ -226,6 +221,13 @@ def _warn_of_oddities(header: Record, first: Record, where: str) -> None:
         log.warning("%s %d: kept as a row; delete it if it gives units.", where, first.number)
 
 
+def sums_up(figure: ArrayLike, total: Any, count: Any) -> bool:
+    """Whether a figure is the total or the mean of some values, perhaps rounded to two places."""
+    return np.allclose(figure, total, 1e-6, 0.0051) or np.allclose(
+        figure, total / count, 0.005, 0.0051
+    )
+
+
 def _looks_like_total(record: Record) -> bool:
     label, *figures = (cell.strip() for cell in record.filled())
     return bool(SUMMARY.fullmatch(label)) and all(map(_NUMBER.fullmatch, figures))
@@ -236,14 +238,14 @@ def _is_total(record: Record, above: list[Column], where: str) -> bool:
     label = record.filled()[0].strip()
     for index, column in enumerate(above):
         cell = _cell(record, index)
-        if _sums_up(label, cell, column) if cell else all(map(str.strip, column.values)):
+        if _bears_out(label, cell, column) if cell else all(map(str.strip, column.values)):
             log.warning("%s %d: skipped %r as a total.", where, record.number, label)
             return True
     log.warning("%s %d: kept %r as a row; delete it if it is a total.", where, record.number, label)
     return False
 
 
-def _sums_up(label: str, cell: str, column: Column) -> bool:
+def _bears_out(label: str, cell: str, column: Column) -> bool:
     for mark in ".,":
         with suppress(ValueError):
             figure = number_in(cell, mark)
@@ -251,11 +253,9 @@ def _sums_up(label: str, cell: str, column: Column) -> bool:
             values = values[column.codes][np.isfinite(values)[column.codes]]
             if figure is None or not values.size:
                 continue
-            total = sum(values.tolist())
-            is_mean = math.isclose(figure, total / values.size, rel_tol=0.005, abs_tol=0.005)
             # A whole number is too often both a case's own value and near the mean.
             may_be_mean = figure % 1 or label.lower().startswith(("av", "mean", "overall"))
-            if math.isclose(figure, total, rel_tol=1e-6) or (is_mean and may_be_mean):
+            if sums_up(figure, sum(values.tolist()), values.size if may_be_mean else 1):
                 return True
     return False
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bakeoff.readers.columns import Table
 from bakeoff.readers.delimited import COMMA_FIRST, TAB_FIRST, delimited_table, read_csv, read_tsv
-from bakeoff.readers.files import MAX_RESULT_BYTES, opened, read_text, suffix_of
+from bakeoff.readers.files import MAX_RESULT_BYTES, opened, read_text, suffix_of, unmarked
 from bakeoff.readers.json_file import read_json_rows, read_jsonl
 from bakeoff.readers.parquet import parquet_table, read_parquet
 from bakeoff.readers.workbook import read_xlsx, xlsx_table
@@ -50,8 +50,7 @@ def read_columns(path: Path, json_is_lines: bool = False) -> Table:
         return xlsx_table(path)
     if head.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path}: is an old or locked workbook. Save it as .xlsx or CSV.")
-    # Without a byte order mark, or the zeros of UTF-16 and UTF-32.
-    head = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    head = unmarked(head)
     is_json = bool(_JSON.match(head))
     is_named_lines = READERS.get(suffix) is read_jsonl and not head.startswith(b"[")
     if is_named_lines or _JSON_LINES.match(head) or (is_json and json_is_lines):

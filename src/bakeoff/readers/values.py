@@ -8,8 +8,8 @@ from bakeoff.records.errors import InputError
 
 _EMPTY = {"", "-", "–", "—", "na", "n/a", "#n/a", "none", "null"}
 _WORDS = {
-    **dict.fromkeys(("true", "yes", "pass", "passed"), 1.0),
-    **dict.fromkeys(("false", "no", "fail", "failed"), 0.0),
+    **dict.fromkeys(("true", "yes", "pass", "passed", "correct"), 1.0),
+    **dict.fromkeys(("false", "no", "fail", "failed", "incorrect"), 0.0),
     **{word: float(word) for word in ("nan", "inf", "-inf", "infinity", "-infinity")},
 }
 _SPELLINGS = {

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import asdict, replace
 
-from bakeoff.readers.files import MAX_BYTES, opened, stem_of
+from bakeoff.readers.files import MAX_BYTES, opened, stem_of, unmarked
 from bakeoff.readers.json_file import parse_json
 from bakeoff.readers.rows import read_columns
 from bakeoff.records.encoding import to_json
@@ -51,8 +51,7 @@ def is_export(path: Path) -> bool:
             return REST.encode() in file.read(_FOOTER_BYTES)
         if head.startswith(b'{"variant":') and not head.endswith(b"\n"):
             head += file.readline(MAX_BYTES)
-    # PowerShell's > writes UTF-16, whose zeros would hide the name.
-    line = head.replace(b"\0", b"").rstrip(b'"\r\n')
+    line = unmarked(head).rstrip(b'"\r\n')
     return f'"{REST}":'.encode() in line or line.endswith(REST.encode())
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from bakeoff.readers.files import MAX_BYTES, opened, read_bytes, suffix_of, too_large
+from bakeoff.readers.files import MAX_BYTES, opened, read_bytes, suffix_of, too_large, unmarked
 from bakeoff.readers.json_file import read_jsonl
 from bakeoff.readers.results.documents import members
 from bakeoff.records.errors import InputError
@@ -48,8 +48,7 @@ def kind_of(path: Path) -> str | None:
         return "inspect_ai"
     if not head.strip() and suffix_of(path) in JSON_SUFFIXES and not read_bytes(path).strip():
         raise InputError(f"{path}: is empty.")
-    # Past a byte order mark, and the zeros of UTF-16 and UTF-32.
-    if not head.lstrip(b"\xff\xfe\0 \t\r\n").startswith(b"{"):
+    if not unmarked(head).startswith(b"{"):
         return None
     first = first_object(path)
     keys = {*first, *(f"{key}{{" for key, raw in first.items() if memoryview(raw)[0] == ord("{"))}

@@ -9,11 +9,11 @@ import numpy as np
 from bakeoff.readers.columns import Codes, Table
 from bakeoff.readers.files import stem_of
 from bakeoff.readers.results.tables_cells import Labels, names_in
-from bakeoff.readers.results.tables_checks import check_rows
+from bakeoff.readers.results.tables_checks import check_rows, refuse_totals
 from bakeoff.readers.results.tables_details import Details
 from bakeoff.readers.results.tables_frames import frame_table
 from bakeoff.readers.results.tables_layout import layout_of
-from bakeoff.readers.results.tables_measures import measures_of
+from bakeoff.readers.results.tables_measures import is_bounded, measures_of
 from bakeoff.readers.rows import read_columns
 from bakeoff.records.choices import Choices
 from bakeoff.records.errors import InputError
@@ -47,12 +47,13 @@ def read_table(source: Any, choices: Choices) -> Sheet:
         )
         for name, own in rows.items()
     ]
+    refuse_totals(table, entries, cases)
     details = Details(table, others, cases, rows)
     return Sheet(
         board=title,
         entries=entries,
         cases=cases.names,
-        bounded=measures.bounded,
+        bounded=is_bounded(table, measures.scores, bool(choices.score_column), notes),
         metric=layout.metric,
         notes=notes,
         fields=details.fields,

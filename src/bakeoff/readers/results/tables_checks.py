@@ -3,19 +3,23 @@
 import unicodedata
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bakeoff.readers.columns import Table
+from bakeoff.readers.grid import SUMMARY, sums_up
 from bakeoff.readers.results import tables_names as names
 from bakeoff.readers.results.tables_cells import Labels, keys_of, labels_of
 from bakeoff.readers.results.tables_layout import Layout
+from bakeoff.readers.results.tables_measures import is_outside
 from bakeoff.readers.results.tables_names import called
 from bakeoff.records.choices import Choices
 from bakeoff.records.errors import InputError
+from bakeoff.records.sheet import Entry
 
 # Not "sum" or "mean", which are common names of coding tasks.
 _TOTALS = {"total", "totals", "subtotal", "grand total", "average", "overall"}
 # Each takes a pass over the table.
-_MOST_TWINS = 100
+_MOST_TWINS, _MOST_TOTALS = 100, 10
 
 
 def check_rows(
@@ -33,6 +37,37 @@ def check_rows(
         if found := _misspelt(table, cases, variants):
             notes.append(f"{found}; they are read as two cases.")
     _note_totals(table, *([variants] if layout.variant else []), cases, notes=notes)
+
+
+def refuse_totals(table: Table, entries: list[Entry], cases: Labels) -> None:
+    """A total that is not a plain last row: one for each variant, or one under another name."""
+    labelled = [place for place, name in enumerate(cases.names) if SUMMARY.fullmatch(name)]
+    for place in (*labelled[:_MOST_TOTALS], int(cases.codes[0]), int(cases.codes[-1])):
+        if _is_total(entries, place, place in labelled):
+            raise InputError(
+                f"{table.place((cases.codes == place).argmax())}: holds the total or the mean of "
+                "the other cases. Delete such rows."
+            )
+
+
+def _is_total(entries: list[Entry], place: int, is_labelled: bool) -> bool:
+    """A case's own score can equal the others' sum or mean by chance. So it must also be labelled
+    as one, or be of another kind: outside 0 to 1 or a fraction, where no other score is."""
+    is_odd, is_plain = np.zeros(2, np.bool_), np.ones(2, np.bool_)
+    for entry in entries:
+        if not (is_own := entry.case == place).any():
+            return False
+        is_known = ~np.isnan(entry.score)
+        own, others = entry.score[is_own & is_known], entry.score[~is_own & is_known]
+        if own.size and (others.size < 2 or not sums_up(own, others.sum(), others.size)):
+            return False
+        is_odd |= _oddities(own)
+        is_plain &= ~_oddities(others)
+    return bool((is_odd & (is_plain | is_labelled)).any())
+
+
+def _oddities(scores: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return np.array([is_outside(scores).any(), ((scores != 0) & (scores != 1)).any()])
 
 
 def _misspelt(table: Table, labels: Labels, others: Labels) -> str | None:

@@ -52,12 +52,14 @@ def layout_of(table: Table, choices: Choices, notes: list[str]) -> Layout:
     free = [name for name in free if name not in scores]
     variant = variant or _variant_among(table, free, has_score=bool(scores))
     free = [name for name in free if name not in variant]
+    if variant and not scores:  # so that the error names the value that is not a score
+        scores = called(free, names.SCORE)[:1]
     if variant and len(scores) != 1:
         raise _no_score(table) if not scores else InputError(_ONE_SCORE.format(table.source))
     case = case or _case_among(table, free, variant)
     is_wide = not variant and len(scores) != 1
     if not case and is_wide:
-        case = [name for name in free[:1] if is_index(name) or not is_numeric(table.columns[name])]
+        case = [name for name in free[:1] if _labels_rows(table, name)]
     if not case and not is_wide:
         raise InputError(
             f"{table.source}: has no column of case ids, among {some(table.columns)}. Intervals "
@@ -76,15 +78,28 @@ def layout_of(table: Table, choices: Choices, notes: list[str]) -> Layout:
             f"Read variants from {some(variant)}, cases from {some(case)} and scores from "
             f"{scores[0]}."
         )
-    others = [name for name in free if name not in scores and not is_index(name)]
-    return Layout(table, variant, case, scores, others, is_wide, metric)
+    return Layout(table, variant, case, scores, _remaining(free, scores), is_wide, metric)
 
 
 _ONE_SCORE = "{}: has a column of variants, so --score-column takes one name."
 
 
+def _remaining(free: list[str], scores: list[str]) -> list[str]:
+    taken = set(scores)
+    return [name for name in free if name not in taken and not is_index(name)]
+
+
 def _is_text(table: Table, name: str) -> bool:
     return not is_numeric(table.columns[name])
+
+
+def _labels_rows(table: Table, name: str) -> bool:
+    """Whether a wide table's first column is text, or only counts the rows."""
+    if is_index(name) or _is_text(table, name):
+        return True
+    labels = labels_of(table.columns[name]).names
+    counts = (list(map(str, range(start, start + table.size))) for start in (0, 1))
+    return len(labels) == table.size > 2 and labels in counts
 
 
 def _column_for(table: Table, free: list[str], usual: str, flag: str) -> str:
@@ -96,9 +111,9 @@ def _column_for(table: Table, free: list[str], usual: str, flag: str) -> str:
 def _rows_of(
     table: Table, column: str, flag: str, wanted: str | None, notes: list[str]
 ) -> tuple[Table, str]:
-    """The rows that have one value in a column: the one wanted, or else the first."""
+    """The rows that have one value in a column: the one wanted, or else the likeliest score."""
     offered, codes = labels_of(table.columns[column])
-    chosen = offered[0] if wanted is None else wanted
+    chosen = (called(offered, names.SCORE) or offered)[0] if wanted is None else wanted
     if chosen not in offered:
         raise unknown(flag, chosen, offered, table.source)
     if rest := [each for each in offered if each != chosen]:
@@ -148,13 +163,13 @@ def _case_among(table: Table, free: list[str], variant: list[str]) -> list[str]:
 
 
 def _variants_across(table: Table, free: list[str], notes: list[str]) -> list[str]:
-    about = {*called(free, names.ABOUT_THE_CASE), *filter(is_index, free)}
+    about = {*called(free, names.ABOUT_THE_CASE), *filter(is_index, free), *names.usage_among(free)}
     others = {name: table.columns[name] for name in free if name not in about}
     # An empty column is a variant that was never measured, which must not just drop out.
     found = [name for name, column in others.items() if is_numeric(column) or is_blank(column)]
     if all(is_blank(others[name]) for name in found):
         raise _no_score(table)
-    if unread := [name for name in free if name not in found and not is_index(name)]:
+    if unread := _remaining(free, found):
         notes.append(
             f"Not read as variants: {some(unread)}. --score-column A,B names the variants."
         )

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bakeoff.readers.columns import Table
-from bakeoff.readers.grid import SUMMARY
+from bakeoff.readers.grid import SUMMARY, sums_up
 from bakeoff.readers.results import tables_names as names
 from bakeoff.readers.results.naming import some
 from bakeoff.readers.results.tables_cells import labels_of, numbers_in, refuse
@@ -30,7 +30,6 @@ class Measures(NamedTuple):
     that went into these."""
 
     scores: dict[str, _Floats]
-    bounded: bool
     failed: NDArray[np.bool_] | None
     figures: dict[str, _Floats]
     read: list[str]
@@ -48,10 +47,15 @@ def measures_of(layout: Layout, are_named: bool, notes: list[str]) -> Measures:
         figures = _figures(table, layout.others, read, notes)
     elif not are_named:
         _drop_summaries(scores, notes)
+    return Measures(scores, failed, figures, read)
+
+
+def is_bounded(table: Table, scores: dict[str, _Floats], are_named: bool, notes: list[str]) -> bool:
+    """Whether all scores lie from 0 to 1."""
     outside = {
         name: int(is_out.argmax())
         for name, values in scores.items()
-        if (is_out := (values < 0) | (values > 1)).any()
+        if (is_out := is_outside(values)).any()
     }
     for name, row in list(outside.items())[:1]:
         found = f"{table.place(row)}: {name} is {scores[name][row]:g}"
@@ -62,7 +66,11 @@ def measures_of(layout: Layout, are_named: bool, notes: list[str]) -> Measures:
                 "the variants' columns with --score-column A,B."
             )
         notes.append(f"{found}, so scores are read as plain numbers, not as shares from 0 to 1.")
-    return Measures(scores, not outside, failed, figures, read)
+    return not outside
+
+
+def is_outside(scores: _Floats) -> NDArray[np.bool_]:
+    return (scores < 0) | (scores > 1)
 
 
 def _scores(table: Table, name: str, notes: list[str]) -> _Floats:
@@ -82,10 +90,7 @@ def _drop_summaries(scores: dict[str, _Floats], notes: list[str]) -> None:
     others = np.array([values for name, values in scores.items() if name not in labelled])
     total, count = np.nansum(others, 0), (~np.isnan(others)).sum(0)
     for name in labelled:
-        if any(
-            np.allclose(scores[name][count > 0], figure[count > 0], rtol=0.005, atol=0.0051)
-            for figure in (total, total / np.maximum(count, 1))
-        ):
+        if sums_up(scores[name][count > 0], total[count > 0], count[count > 0]):
             del scores[name]
             notes.append(f"Skipped the column {name}, which sums up the others.")
 
@@ -109,7 +114,9 @@ def _apply_statuses(
         return np.array([word in group for word in words])[codes]
 
     scores[among(_UNMEASURED)] = np.nan
-    scores[among(_FAILED) & np.isnan(scores)] = 0
+    # With no bounds there is no worst score to give a failure: 0 could be the best.
+    if not is_outside(scores).any():
+        scores[among(_FAILED) & np.isnan(scores)] = 0
     if kept := int((among(_FAILED | _ERROR) & (np.abs(scores) > 0)).sum()):
         notes.append(f"Kept the score of {counted(kept, 'row')} whose {name} is a failure.")
     failed: NDArray[np.bool_] = among(_FAILED | _ERROR) & (scores == 0)

@@ -54,6 +54,9 @@ ABOUT_THE_CASE = (
 )
 
 _INDEX = re.compile(r"column 1|Unnamed: 0")
+_USAGE = re.compile(
+    r"(.+?)(?:(?:cost|latency|duration)(?:usd|ms|s)?|(?:input|output|total)?tokens)"
+)
 
 
 def key_of(name: str) -> str:
@@ -71,6 +74,13 @@ def called(columns: Iterable[str], names: str) -> list[str]:
 def is_index(name: str) -> bool:
     """Whether it is the first column, left unnamed by pandas or R."""
     return bool(_INDEX.fullmatch(name))
+
+
+def usage_among(columns: list[str]) -> list[str]:
+    """Such as `small_cost` beside `small` or `small_score`, in a wide table."""
+    owners = {key_of(name).removesuffix("score") for name in columns}
+    matches = {name: _USAGE.fullmatch(key_of(name)) for name in columns}
+    return [name for name, match in matches.items() if match and match[1] in owners]
 
 
 def named(table: Table, wanted: str | None, kind: str = "column") -> list[str]:
