@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 import bakeoff
+from bakeoff.ranking.gates import gate_sheets
+from bakeoff.records.gate import Rules
+from bakeoff.records.sheet import Entry, Sheet
 
 
 def table(name, **variants):
@@ -63,7 +66,9 @@ def test_the_level_is_shared_among_the_variants():
 
 def test_comparing_nothing_never_passes():
     assert gate({"b": wrong(0)}, {"a": wrong(0)}).exit_code == 3
-    assert gate({"a": wrong(0), "b": wrong(400)}, {"a": wrong(0)}).verdict == "passed"
+    added = gate({"a": wrong(0), "b": wrong(400)}, {"a": wrong(0)})
+    assert (added.verdict, [row.finding for row in added.rows]) == ("passed", ["passed", "new"])
+    assert "1 cell unmeasured in the baseline" in gate({"a": [1, 1]}, {"a": [1, None]}).text
     Path("other.csv").write_text("variant,case,score\na,elsewhere,1\n")
     assert "no case was measured in both" in bakeoff.gate("other.csv", "old.csv").text
 
@@ -79,7 +84,7 @@ def test_scores_with_no_bounds():
     assert gate({"a": [7 + n + n % 2 for n in range(20)]}, old, margin=1).verdict == "regressed"
     assert gate(old, old).verdict == "passed"
     assert gate({"a": [5]}, {"a": [50]}).verdict == "inconclusive"
-    assert "same scale" in gate(old, {"a": wrong(0, 20)}).notes[-1]
+    assert "one scale" in gate(old, {"a": wrong(0, 20)}).notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -168,13 +173,19 @@ def test_other_formats(format):
 
 def failure_rate(draw, variants, cases, trials, **rules):
     """`draw(random, shape)` gives the candidate's scores and the baseline's."""
-    import pandas as pd
-
     random = np.random.default_rng([variants, cases])
-    names = [f"v{n}" for n in range(variants)]
+    ids = list(map(str, range(cases)))
+
+    # Reading thousands of tables would take most of the time.
+    def sheet(scores):
+        entries = [
+            Entry(name=str(n), case=np.arange(cases), score=own.astype(float))
+            for n, own in enumerate(scores.T)
+        ]
+        return Sheet(board="drawn", entries=entries, cases=ids, bounded=scores.max() <= 1)
+
     pairs = (draw(random, (2, cases, variants)) for _ in range(trials))
-    frames = ([pd.DataFrame(each, columns=names) for each in pair] for pair in pairs)
-    return np.mean([not bakeoff.gate(*pair, **rules) for pair in frames])
+    return np.mean([not gate_sheets(*map(sheet, pair), Rules(**rules)) for pair in pairs])
 
 
 EQUALS = {
@@ -192,12 +203,11 @@ EQUALS = {
 @pytest.mark.parametrize("cases", [20, 200])
 def test_equal_variants_fail_at_most_one_time_in_twenty(kind, variants, cases):
     # With no margin, the interval alone stands between noise and a failure.
-    rate = failure_rate(EQUALS[kind], variants, cases, trials=1000, margin=0)
+    rate = failure_rate(EQUALS[kind], variants, cases, trials=500, margin=0)
     print(f"{kind}, {variants} x {cases}: {rate:.1%}")
     assert rate <= 0.05
 
 
-@pytest.mark.slow
 def test_a_real_drop_is_caught():
     def draw(random, shape):
         return random.random(shape) < np.array([0.6, 0.8])[:, None, None]

@@ -38,22 +38,23 @@ def gate_sheets(source: Sheet, baseline: Sheet | None, rules: Rules) -> GateRepo
     is_cut_short = source.epsilon is not None or (baseline and baseline.epsilon is not None)
     checks = []
     for name in new | old:
-        check = Check(variant=name, finding="passed")
+        check = Check(variant=name, finding="new" if baseline and name not in old else "passed")
         checks.append(check)
         if name not in new:
             check.baseline = rows[old[name]].score
             _find(check, "incomplete", "it is in the baseline, but not in the source")
             continue
         check.score = rows[new[name]].score
-        if unmeasured := rows[new[name]].unmeasured + (name in old and rows[old[name]].unmeasured):
-            _find(check, "incomplete", f"{counted(unmeasured, 'cell')} unmeasured")
+        for places, where in ((new, ""), (old, " in the baseline")):
+            if name in places and (unmeasured := rows[places[name]].unmeasured):
+                _find(check, "incomplete", f"{counted(unmeasured, 'cell')} unmeasured{where}")
         if is_cut_short:
             _find(check, "incomplete", "a race stops early; resume it without --race")
             continue
         if name in old:
             _compare(check, grid.rows([new[name], old[name]]), both, z, rules.margin)
         elif baseline:
-            check.reasons.append("new: not in the baseline")
+            check.reasons.append("it is not in the baseline")
         _apply_limits(check, rows[new[name]], rules, scale)
     verdict = min((check.finding for check in checks), key=_GRAVEST_FIRST.index)
     codes = {"regressed": 1, "incomplete": 3, "inconclusive": int(rules.strict), "passed": 0}
@@ -66,7 +67,7 @@ def gate_sheets(source: Sheet, baseline: Sheet | None, rules: Rules) -> GateRepo
         rules=rules,
         bounded=both.bounded,
         rows=sorted(checks, key=lambda check: _GRAVEST_FIRST.index(check.finding)),
-        notes=both.notes + _warnings(source, baseline),
+        notes=source.notes + (_baseline_notes(source, baseline) if baseline else []),
     )
 
 
@@ -93,11 +94,12 @@ def _check_rules(rules: Rules, bounded: bool, has_baseline: bool) -> None:
             raise InputError(f"{flag} does not fit scores from 0 to 1. Write 2% as 0.02.")
 
 
-def _warnings(source: Sheet, baseline: Sheet | None) -> list[str]:
-    if baseline is None or source.bounded == baseline.bounded:
-        return []
-    within = "source" if source.bounded else "baseline"
-    return [f"Only the {within} is scored from 0 to 1. Check that both use the same scale."]
+def _baseline_notes(source: Sheet, baseline: Sheet) -> list[str]:
+    notes = [f"Baseline: {note}" for note in baseline.notes if note not in source.notes]
+    if source.bounded != baseline.bounded:
+        within = "source" if source.bounded else "baseline"
+        notes.append(f"Only the {within} is scored from 0 to 1. Check that both use one scale.")
+    return notes
 
 
 def _find(check: Check, finding: Finding, reason: str) -> None:

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from bakeoff.records.result import Shown
 
-Finding: TypeAlias = Literal["regressed", "incomplete", "inconclusive", "passed"]
+Finding: TypeAlias = Literal["regressed", "incomplete", "inconclusive", "passed", "new"]
 _Limit = Annotated[float, Meta(ge=-1e300, le=1e300)] | None
 
 

@@ -53,7 +53,7 @@ def junit(report: GateReport) -> str:
         return printable(value).translate({0xFFFE: None, 0xFFFF: None})
 
     unsure = "failure" if report.rules.strict else "skipped"
-    tags = {"regressed": "failure", "incomplete": "error", "inconclusive": unsure}
+    tags = {"regressed": "failure", "incomplete": "error", "inconclusive": unsure, "new": "skipped"}
     found = [tags.get(row.finding) for row in report.rows]
     suite = Element("testsuite", name=text(f"bakeoff gate {report.source}"), tests=str(len(found)))
     for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
