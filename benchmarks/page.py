@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 
+from bakeoff.live.board import one_commit
 from bakeoff.records.outcome import Call, Outcome, Result
 from bakeoff.records.run import Run, RunCase, RunVariant
 from bakeoff.store.database import Database
@@ -34,6 +35,8 @@ _VIEWS = {
     "Live: compare": "/boards/bench/compare",
     "Live: roles": "/boards/bench/roles",
     "Boards": "/",
+    "API: an eval's standings": "/api/boards/eval/standings",
+    "API: live standings": "/api/boards/bench/standings",
 }
 chance = random.Random(0)
 
@@ -42,19 +45,23 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         stores = [_filled(Path(name, str(size)), size) for size in _SIZES]
         with _serving(stores[0]) as small, _serving(stores[1]) as large:
-            print("First visits, in this order, to a server that has just started:\n")
-            _head()
-            for title, path in _VIEWS.items():
-                _row(title, _visit(small, path, 1), _visit(large, path, 1))
-            for connections in (1, _CONNECTIONS):
-                print(f"\nLater visits, {connections} at a time (medians):\n")
-                _head()
-                for title, path in _VIEWS.items():
-                    rounds = [
-                        [_median(each, path, connections) for each in (small, large)]
-                        for _ in range(_ROUNDS)
-                    ]
-                    _row(title, *map(statistics.median, zip(*rounds, strict=True)))
+            _measure(small, large)
+
+
+def _measure(small: str, large: str) -> None:
+    print("First visits, in this order, to a server that has just started:\n")
+    _head()
+    for title, path in _VIEWS.items():
+        _row(title, _visit(small, path, 1), _visit(large, path, 1))
+    for connections in (1, _CONNECTIONS):
+        print(f"\nLater visits, {connections} at a time (medians):\n")
+        _head()
+        for title, path in _VIEWS.items():
+            rounds = [
+                [_median(each, path, connections) for each in (small, large)]
+                for _ in range(_ROUNDS)
+            ]
+            _row(title, *map(statistics.median, zip(*rounds, strict=True)))
 
 
 def _head() -> None:
@@ -70,7 +77,8 @@ def _filled(folder: Path, outcomes: int) -> Path:
     """A store with a live board and an eval's run, each of this many outcomes."""
     subject = Subject(folder)
     subject.board.role("backend").register_starters()
-    subject.fill(outcomes)
+    with one_commit(subject.board, wait=True):
+        subject.fill(outcomes)
     with Database(subject.store) as db:
         _add_run(db, "warm", 4)
         _add_run(db, "eval", outcomes // len(_VARIANTS))

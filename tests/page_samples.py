@@ -57,7 +57,7 @@ def fill(folder):
 
 def experiment(store, name, requests=400):
     """One in which the challenger has earned its promotion."""
-    board, chance = bakeoff.Board(name, store, seed=1), random.Random(1)
+    board, chance = bakeoff.Board(name, store, seed=1), random.Random(2)
     board.start_experiment(control="coder", challenger=SCRIPT, fraction=0.5)
     for _ in range(requests):
         assigned = board.route()

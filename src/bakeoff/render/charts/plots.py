@@ -31,8 +31,12 @@ def draw_plot(chart: Plot, canvas: Canvas) -> float:
         canvas.line([(at, bottom), (at, bottom + 4)], "faint")
         canvas.text(min(at, canvas.width - width_of(text) / 2), bottom + 15, text, anchor="middle")
     canvas.text((left + right) / 2, bottom + 35, chart.x.title, anchor="middle")
+    for series in chart.series:  # all bands first, so that none dims another's line
+        if series.low and series.high:
+            low, high = (_along(series, edge, x, y, canvas) for edge in (series.low, series.high))
+            canvas.area([*low, *reversed(high)], series.ink)
     for series in chart.series:
-        _curve(series, x, y, canvas)
+        canvas.line(_along(series, series.y, x, y, canvas), series.ink, 1.8, series.dashed)
     for level, label, ink in chart.thresholds:
         canvas.line([(left, y(level)), (right, y(level))], ink, 1.3, dashed=True)
         canvas.text(left + 6, y(level) - 9, label, ink, halo=True)
@@ -42,17 +46,13 @@ def draw_plot(chart: Plot, canvas: Canvas) -> float:
     return bottom + 45
 
 
-def _curve(series: Series, x: Ruler, y: Ruler, canvas: Canvas) -> None:
+def _along(
+    series: Series, values: Sequence[float], x: Ruler, y: Ruler, canvas: Canvas
+) -> list[tuple[float, float]]:
     # More points than this cannot be told apart, and would only make the page heavier.
     count, stride = len(series.x), 1 + len(series.x) * 3 // canvas.width
     kept = [*range(0, count - 1, stride), count - 1] if count else []
-
-    def along(values: Sequence[float]) -> list[tuple[float, float]]:
-        return [(x(series.x[place]), y(values[place])) for place in kept]
-
-    if series.low and series.high:
-        canvas.area([*along(series.low), *reversed(along(series.high))], series.ink)
-    canvas.line(along(series.y), series.ink, 1.8, series.dashed)
+    return [(x(series.x[place]), y(values[place])) for place in kept]
 
 
 def _label(points: Sequence[Point], x: Ruler, y: Ruler, left: float, canvas: Canvas) -> None:
