@@ -59,6 +59,7 @@ def scores(standings):
         "variant,case,Score (%)\na,x,100\na,y,50\nb,x,0\nb,y,50\n",
         WIDE + "Total,1.5,0.5\nMean,0.75,0.25\n",
         (WIDE + "Total,1.5,0.5\n").replace(",", ";").replace(".", ","),
+        "case,a,b,All\nx,1,0,0.5\ny,0.5,0.5,0.5\nAll,0.75,0.25,0.5\n",
         "case,a,b,Average\nx,1,0,0.5\ny,0.5,0.5,0.5\n",
         "name,topic,difficulty,a,b\nx,sums,3,1,0\ny,words,5,0.5,0.5\n",
         "a,b\n1,0\n0.5,0.5\n",
@@ -263,6 +264,13 @@ def test_pandas_frames():
     assert [(row.score, row.unmeasured) for row in bakeoff.show(gaps).rows] == [(1, 1), (0, 1)]
     with pytest.raises(bakeoff.InputError, match="Cannot read results from a Series"):
         bakeoff.show(frame["score"])
+
+
+def test_several_frames_stand_side_by_side():
+    import pandas as pd
+
+    frames = [pd.DataFrame({"case": ["x"], name: [score]}) for name, score in SCORES.items()]
+    assert scores(bakeoff.show(*frames)) == SCORES
 
 
 def test_polars_frames():

@@ -15,7 +15,7 @@ from bakeoff.readers.values import number as number_in
 from bakeoff.records.errors import InputError
 
 MAX_TITLE_ROWS = 10
-SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|average|avg|mean|overall)\s?:?", re.I)
+SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|average|avg|mean|overall|all)\s?:?", re.I)
 
 _MAX_NAME_LENGTH = 64
 _NUMBER = re.compile(r"[-+(]?[$€£]?\s?\d[\d.,\s]*[%$€£)]?")
@@ -254,7 +254,7 @@ def _bears_out(label: str, cell: str, column: Column) -> bool:
             if figure is None or not values.size:
                 continue
             # A whole number is too often both a case's own value and near the mean.
-            may_be_mean = figure % 1 or label.lower().startswith(("av", "mean", "overall"))
+            may_be_mean = figure % 1 or label.lower().startswith(("av", "mean", "overall", "all"))
             if sums_up(figure, sum(values.tolist()), values.size if may_be_mean else 1):
                 return True
     return False

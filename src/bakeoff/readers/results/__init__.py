@@ -31,13 +31,16 @@ def read_sources(sources: Sequence[Any], choices: Choices) -> Sheet | list[Sheet
         else:
             read[path] = _read_file(path, kind, choices)
     filed = {path: each for path, each in read.items() if isinstance(each, Sheet)}
+    frames = [_read_table(s, choices) for s in sources if not isinstance(s, str | os.PathLike)]
+    for frame, label in zip(frames, numbered([each.board for each in frames]), strict=True):
+        frame.board = label
     sheets = [
         *(
             _read_tool(tool, own, _title(paths) if len(by_tool) == 1 else TOOLS[tool], choices)
             for tool, own in by_tool.items()
         ),
         *_told_apart(filed),
-        *(_read_table(s, choices) for s in sources if not isinstance(s, str | os.PathLike)),
+        *frames,
     ]
     logs = {path: each for path, each in read.items() if not isinstance(each, Sheet)}
     if not sheets:
