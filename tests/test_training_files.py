@@ -140,6 +140,13 @@ def test_a_table_that_names_a_metric_on_each_row_mixes_none():
     assert training.report(file, metric="loss").runs[0].curve.values == [99, 7]
 
 
+def test_json_columns_are_a_curve_and_not_games():
+    [run] = training.report(write("ppo.json", '{"steps": [10, 20], "returns": [5, 3]}')).runs
+    assert (run.env, run.best_return, run.latest_return, run.latest_step) == (None, 5, 3, 20)
+    with pytest.raises(InputError, match="lists differ in length"):
+        training.report(write("ppo.json", '{"steps": [10, 20], "returns": [5]}'))
+
+
 def test_scores_may_be_written_as_text():
     [group] = training.report(write("SPR.json", '{"Pong": ["1.5", "-3.5"]}')).groups
     assert (group.group, group.latest_return_mean) == ("SPR::Pong", -1)
@@ -264,7 +271,7 @@ def test_runs_are_found_at_any_depth_and_once():
     evaluations("logs/a/b/c/d/run")
     evaluations("elsewhere/run")
     write("logs/metadata.json", '{"about": "a sweep"}')
-    write("logs/a/config.json", '{"rate": 0.1}')
+    write("logs/a/config.json", '{"layers": [64, 64]}')
     Path("logs/latest").symlink_to("a/b/c/d/run")
     Path("logs/up").symlink_to("..")
     Path("logs/linked").symlink_to("../elsewhere")

@@ -79,6 +79,14 @@ def test_the_bootstrap_matches_resampling_each_environment_afresh(shape):
         assert stats.ks_2samp(ours.round(9), theirs.round(9)).statistic < 0.05
 
 
+def test_the_bootstrap_of_uneven_seeds_spreads_as_theory_says():
+    rng = np.random.default_rng(5)
+    envs = [rng.normal(size=seeds) for seeds in (300, 40, 5, 300)]
+    error = np.sqrt(sum(each.var() / len(each) for each in envs)) / len(envs)
+    means = bootstrap(envs, 30_000)[1]
+    assert (len(means), means.std()) == (30_000, approx(error, 0.03))
+
+
 @pytest.mark.slow
 def test_more_checkpoints_of_flat_noise_rank_higher_but_do_not_win():
     rng, rows = np.random.default_rng(3), []

@@ -14,6 +14,7 @@ AGGREGATES = ("iqm", "mean", "median", "optimality_gap")
 
 _CELLS_AT_ONCE = 2**22
 _ROWS_AT_ONCE = 16
+_MOST_DEALS = 8
 
 
 def aggregates(envs: Sequence[Sequence[float]], goal: float = 1) -> Floats:
@@ -36,10 +37,15 @@ def bootstrap(
     scores = [rng.permutation(np.sort(np.asarray(each, np.float64))) for each in envs]
     sizes = sorted({len(each) for each in scores})
     batch = max(_CELLS_AT_ONCE // (sum(sizes) + len(scores)), 100)
-    batches = []
+    batch, batches = min(batch, resamples), []
+    # One block for all the tables, which the allocator then reuses: fresh pages cost more than
+    # the drawing does.
+    block = np.empty((sum(sizes), batch + len(scores) + _MOST_DEALS))
+    tables = dict(zip(sizes, np.split(block, np.cumsum(sizes[:-1], dtype=int)), strict=True))
     for done in range(0, resamples, batch):
         count = min(batch, resamples - done)
-        tables = {size: _table(rng, size, count, len(scores)) for size in sizes}
+        for table in tables.values():
+            _fill(table, rng, count, len(scores))
         shares = [tables[len(each)][:, at : at + count] for at, each in enumerate(scores)]
         batches.append(_weighted(scores, shares, goal))
     return np.hstack(batches)
@@ -54,15 +60,17 @@ def probability_of_improvement(a: Sequence[Sequence[float]], b: Sequence[Sequenc
     return float(np.mean(chances))
 
 
-def _table(rng: np.random.Generator, seeds: int, resamples: int, envs: int) -> Floats:
-    """Shares for at least `resamples + envs` columns, any `envs` in a row being independent.
+def _fill(table: Floats, rng: np.random.Generator, resamples: int, envs: int) -> None:
+    """With shares for at least `resamples + envs` columns, any `envs` in a row being independent.
 
     Among many seeds, dealing the same shares out in a new order is as good as a new draw.
     """
-    deals = max(min(seeds // 16, resamples // envs, 8), 1)
-    drawn = _shares(rng, seeds, (resamples + envs) // deals + 1)
-    orders = rng.permuted(np.tile(np.arange(seeds)[:, None], deals), axis=0)
-    return np.reshape(drawn[orders], (seeds, -1))
+    seeds = len(table)
+    deals = max(min(seeds // 16, resamples // envs, _MOST_DEALS), 1)
+    width = (resamples + envs) // deals + 1
+    drawn = _shares(rng, seeds, width)
+    for start in range(0, deals * width, width):
+        table[rng.permutation(seeds), start : start + width] = drawn
 
 
 def _shares(rng: np.random.Generator, seeds: int, resamples: int) -> Floats:

@@ -21,6 +21,8 @@ METADATA, EVALUATIONS, EVENTS, MONITOR = (
 # Numbered monitor files are one run's workers. Any other name may be another run's.
 _WORKER = re.compile(r"([\d.]+\.)?monitor\.csv(\.gz)?")
 RUN_FILE = re.compile(r"\.(npy|npz|parquet|xlsx|(csv|tsv|json|jsonl|ndjson)(\.gz)?)$", re.I)
+# Their lists, such as the widths of layers, would pass for scores.
+_SETTINGS = re.compile(r"(args|config|settings|(h|hyper)?param(eter)?s)\.json", re.I)
 _NAME = attrgetter("name")
 
 
@@ -77,7 +79,7 @@ def _walk(
             below += _walk(entry.path, depth + 1, trees, errors)
         elif source := source_of(entry.name):
             own.files.setdefault(source, []).append(entry.path)
-        elif RUN_FILE.search(entry.name):
+        elif RUN_FILE.search(entry.name) and not _SETTINGS.fullmatch(entry.name):
             below.append(_alone(entry.path))
     if not (own.files and below):
         return [own] if own.files else below
