@@ -47,6 +47,12 @@ def test_failures_and_outages_are_told_apart(reply, status, error, server):
     assert error in cell["error"]
 
 
+def test_a_key_in_a_header_is_not_stored(server):
+    server.answer = lambda asked: (401, {"error": f"no {asked.headers['authorization']}"}, {})
+    [cell] = cells(service_eval(server.url, headers={"Authorization": "Bearer made-up-header"}))
+    assert cell["error"].endswith("no Bearer [redacted]")
+
+
 def test_resume_calls_again_only_if_the_service_changed(server):
     server.answer = lambda _: (200, b"hi", {})
     for resume, body, count in ((False, "a", 1), (True, "a", 1), (True, "b", 2)):
@@ -56,11 +62,19 @@ def test_resume_calls_again_only_if_the_service_changed(server):
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"body": "{{qestion}}"}, "Did you mean 'question'"), ({"api_key_env": "UNSET"}, "set UNSET")],
+    [
+        ({"body": "{{qestion}}"}, "Did you mean 'question'"),
+        ({"api_key_env": "UNSET"}, "set UNSET"),
+        ({"key_header": "x-key"}, "needs `api_key_env`"),
+        ({"answer": 0}, "`answer` must be text"),
+        ({"headers": {"x-count": 1}}, "'x-count' must be text"),
+        ({"headers": {"x-name": "two\nlines"}}, "'x-name'.*cannot be sent"),
+        ({"url": "http://127.0.0.1:port/"}, "must look like"),
+    ],
 )
 def test_mistakes_are_refused_before_any_call(settings, message, server):
     with pytest.raises(bakeoff.InputError, match=message):
-        service_eval(server.url, **settings).run()
+        service_eval(**{"url": server.url} | settings).run()
     assert server.asked == []
 
 

@@ -15,12 +15,11 @@ from bakeoff.records.encoding import plain, redacted
 from bakeoff.records.errors import InputError
 from bakeoff.records.model import Reply
 from bakeoff.records.secrets import protect
-from bakeoff.records.service import Service
+from bakeoff.records.service import USAGE, Service
 from bakeoff.records.templates import Template
 
 # The service looked at this case and turned it down, which is its own doing.
 _REJECTED = (400, 413, 422)
-_USAGE = ("input_tokens", "output_tokens", "cost_usd")
 
 
 def body_template(service: Service) -> Template:
@@ -49,7 +48,7 @@ class ServiceApi:
             data = None
         reply = Reply(text if service.answer is None else _at(data, service.answer))
         reply.raw = redacted(text if data is None else data)
-        for name in _USAGE:
+        for name in USAGE:
             if path := getattr(service, name):
                 setattr(reply, name, _at(data, path))
         if reply.output is None:
