@@ -57,6 +57,10 @@ def test_code_is_taken_out_of_its_fences(sandbox):
         "imports apart": "```python\nimport math\n```\n```python\n"
         "def double(x): return math.prod([2, x])\n```",
         "in a docstring": 'def double(x):\n    """\n    ```\n    4\n    ```\n    """\n    return 4',
+        "after a sentence": f"Here it is: ```python\n{DOUBLE}```\nDone.",
+        "tildes": f"~~~python\n{DOUBLE}~~~\n",
+        "with its own tests": f"```python\n{DOUBLE}```\n```python\nfrom mine import double\n"
+        "def test_double(): assert double(1) == 2\n```",
         "with a main": DOUBLE + "if __name__ == '__main__':\n    print(double(int(input())))",
         "with a template": DOUBLE + "text = '{{test}} {% x'",
     }
@@ -79,11 +83,12 @@ def test_leaving_early_is_no_pass(sandbox):
     assert "assert f(2) == 4" in notes["wrong"]
 
 
-def test_unittest_may_end_the_program():
+@pytest.mark.parametrize("ending", ["main()", "main(exit=False)"])
+def test_unittest_may_end_the_program(ending):
     tests = (
         "import unittest\nclass T(unittest.TestCase):\n"
         "    def test(self): self.assertEqual(double(2), 4)\n"
-        "if __name__ == '__main__': unittest.main()"
+        f"if __name__ == '__main__': unittest.{ending}"
     )
     outputs = {"right": DOUBLE, "wrong": "def double(x): return x"}
     assert scores(outputs, scorers.python_tests(tests), sandbox="none") == {"right": 1, "wrong": 0}
@@ -126,6 +131,8 @@ def test_scorers_can_be_declared_in_yaml(cli):
     [
         (HUMAN_EVAL, {"test": "x"}, "Case 'a'.*unknown field 'entry_point'"),
         (scorers.python_tests("{{test}}"), {"test": " "}, "tests are empty"),
+        (scorers.python_tests("{{test}}"), CHECK, "define check but run nothing"),
+        (scorers.python_tests("assert x =="), {}, "not Python.*line 1"),
         (scorers.command(["no-such-program"]), {}, "no-such-program is not found"),
         (scorers.command(["python3"], hidden="checks"), {}, "unknown field 'checks'"),
         (scorers.command(["python3"]), {"hidden": "gone"}, "'hidden': there is no folder gone"),

@@ -15,7 +15,7 @@ from bakeoff.records.score import Score
 from bakeoff.records.secrets import redact
 from bakeoff.records.validation import validated
 from bakeoff.scorers.base import text_of, value_of
-from bakeoff.scorers.python_code import DRIVER, code_in
+from bakeoff.scorers.python_code import DRIVER, check_tests, code_in
 
 if TYPE_CHECKING:
     from bakeoff.backends.agents.sources import Source
@@ -99,9 +99,7 @@ class PythonTests(CodeScorer, frozen=True):
     before: str
 
     def check(self, workshop: "Workshop", case: Any) -> None:
-        tests = _filled([self.tests, self.before], case)[0]
-        if not tests.strip():
-            raise InputError("its tests are empty, so any code would pass.")
+        check_tests(_filled([self.tests, self.before], case)[0])
 
     def program(self) -> str:
         return sys.executable
