@@ -117,16 +117,8 @@ def test_a_container_command_carries_the_workspace_the_key_and_the_stop(tmp_path
     monkeypatch.setenv("OPENAI_API_KEY", "made-up-key-for-the-container")
     monkeypatch.setenv("OTHER_API_KEY", "made-up-key-of-another")
     box = [BWRAP, "--unshare-all", "--as-pid-1", "--ro-bind", "/", "/", "--proc", "/proc"]
-    box += [
-        "--dev",
-        "/dev",
-        "--bind",
-        "{{workspace}}",
-        "{{workspace}}",
-        "--setenv",
-        "N",
-        "{{name}}",
-    ]
+    box += ["--dev", "/dev", "--setenv", "TMPDIR", "/dev/shm"]
+    box += ["--bind", "{{workspace}}", "{{workspace}}", "--setenv", "N", "{{name}}"]
     stop = ["/bin/sh", "-c", f'echo "$0" > {tmp_path}/stopped', "{{name}}"]
     mark = secrets.token_hex(8)
     harness = program(
@@ -135,6 +127,7 @@ def test_a_container_command_carries_the_workspace_the_key_and_the_stop(tmp_path
     )
     declared = agent_eval(harness, models=["openai/m"], sandbox=bakeoff.Container(box, stop))
     [cell] = cells(declared, timeout=2)
+    assert cell["error"] == "timed out after 2 s"
     name = (tmp_path / "stopped").read_text().strip()
     assert f"+{name} ['OPENAI_API_KEY']" in cell["calls"][0]["diff"]
     assert running(mark) == []

@@ -49,7 +49,8 @@ class Bubblewrap(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         prefix += [_WORKSPACE, "--chdir", _WORKSPACE, "--remount-ro", "/dev", "--remount-ro", "/"]
         temporary = _WORKSPACE if job.strict else "/tmp"
         path = os.pathsep.join((path, *SYSTEM_BINS))  # most of the user's own are out of sight
-        return Launch([*prefix, "--"], {"PATH": path, "HOME": _HOME, "TMPDIR": temporary})
+        env = {"PATH": path, "HOME": _HOME, "TMPDIR": temporary}
+        return Launch([*prefix, "--"], env, has_empty_home=True)
 
     def _extra(self) -> list[str]:
         paths = [Path(each).expanduser().absolute() for each in self.read]
@@ -82,19 +83,21 @@ def _view(
         if (real := each.resolve()) in folder.parents and folder.is_dir()
     }
     mounts: list[str] = []
+    seals: list[str] = []  # last, since more may be mounted inside
     is_visible: dict[Path, bool] = {}
     for each in sorted(shown | covered):
         is_inside = next((is_visible[p] for p in each.parents if p in is_visible), False)
         is_visible[each] = each in shown
-        if each not in shown:
-            mounts += ["--tmpfs", str(each)]
-        elif is_inside:
+        if is_inside == is_visible[each]:
             continue
+        if is_inside:
+            mounts += ["--tmpfs", str(each)]
+            seals += ["--remount-ro", str(each)]
         elif each.is_symlink() and not shown.isdisjoint((real := each.resolve(), *real.parents)):
             mounts += ["--symlink", str(real), str(each)]
         else:
             mounts += ["--ro-bind-try", str(each), str(each)]
-    return mounts + [word for each in covered - shown for word in ("--remount-ro", str(each))]
+    return mounts + seals
 
 
 @lru_cache(16)

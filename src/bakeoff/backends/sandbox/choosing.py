@@ -55,7 +55,7 @@ def check_sandbox(sandbox: Sandbox, workspace: Path, stop: Event | None = None) 
             raise InputError(f"There is no sandbox to run code in: {error}. {_WAYS_OUT}") from None
         raise InputError(
             f"The sandbox's command does not work: {error}. It must run the arguments that are put "
-            "after it, and pass on stdin (`docker run -i`)."
+            "after it, pass on stdin (`docker run -i`), and have a /tmp to write to."
         ) from None
     if done.code or not (workspace / "written").exists():
         raise InputError(

@@ -34,13 +34,14 @@ class Launch(msgspec.Struct, frozen=True):
 
     It must pass on stdin, and exit only when all that it started has ended. If killing its children
     does not end the job, `stop` is the command that does. `python` replaces the path of this
-    Python where that is out of reach.
+    Python where that is out of reach. Unless it `has_empty_home`, the job makes itself one.
     """
 
     prefix: Sequence[str]
     env: Mapping[str, str] = {}
     stop: Sequence[str] = ()
     python: str | None = None
+    has_empty_home: bool = False
 
 
 @runtime_checkable

@@ -31,6 +31,13 @@ _STARTED = "bakeoff: started\n"
 # The first line of stdin sets the job up, so that any sandbox can carry it and no key is ever on a
 # command line. The shell stays, to reap orphans where it is process 1.
 _SHELL = ["/bin/sh", "-c", 'n="\n"; IFS= read -r line && eval "$line" && "$@"; exit', "sh"]
+# Some containers share the user's home, whose settings an agent would read and its own replace.
+_NEW_HOME = (
+    "made=$(command -p mktemp -d)",
+    "trap 'command -p rm -rf \"$made\"' EXIT",
+    'export HOME="$made"',
+    "unset XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_CACHE_HOME",
+)
 
 
 class Stopped(Exception):
@@ -80,7 +87,7 @@ def run_job(sandbox: Sandbox, job: Job, stop: threading.Event | None = None) -> 
     printed = _Printed()
     with process:
         try:
-            overrun = _watch(process, job, _setup(job, command[0]), printed, stop)
+            overrun = _watch(process, job, _setup(job, launch, command[0]), printed, stop)
         finally:
             _end(process, launch)
     stdout, stderr, last = (
@@ -95,7 +102,7 @@ def run_job(sandbox: Sandbox, job: Job, stop: threading.Event | None = None) -> 
     return finished
 
 
-def _setup(job: Job, program: str) -> bytes:
+def _setup(job: Job, launch: Launch, program: str) -> bytes:
     def quoted(text: str) -> str:
         return shlex.quote(text).replace("\n", "'\"$n\"'")
 
@@ -104,6 +111,7 @@ def _setup(job: Job, program: str) -> bytes:
     limits = ["ulimit -c 0", f"ulimit -f {_LARGEST_FILE_BLOCKS}"]
     limits += [f"ulimit -d {job.memory_mb * 1024}"] if job.strict else []
     steps = [f"{{ {'; '.join(limits)}; :; }} 2>/dev/null"]
+    steps += () if job.strict or launch.has_empty_home else _NEW_HOME
     steps += [f"export {name}={quoted(value)}" for name, value in env.items()]
     for name, text in job.home_files.items():
         steps.append(f'command -p mkdir -p "$HOME"/{quoted(str(PurePosixPath(name).parent))}')

@@ -15,4 +15,5 @@ class Unconfined(msgspec.Struct, frozen=True):
         home, temporary = job.workspace.with_name("home"), job.workspace.with_name("tmp")
         for folder in (home, temporary):
             folder.mkdir(exist_ok=True)
-        return Launch(keeper, {"PATH": search_path(), "HOME": str(home), "TMPDIR": str(temporary)})
+        env = {"PATH": search_path(), "HOME": str(home), "TMPDIR": str(temporary)}
+        return Launch(keeper, env, has_empty_home=True)
