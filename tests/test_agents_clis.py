@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from genai_prices import Usage, calc_price
 from sandboxed import SANDBOXES, agent_eval, cells, tools  # noqa: F401
 
 import bakeoff
@@ -62,13 +63,17 @@ def test_a_finished_run_is_read_and_checks_are_lifted_only_in_a_sandbox(name, sa
     assert json.dumps(seen).count("made-up-key") == (name != "opencode")
 
 
-@pytest.mark.parametrize(
-    ("name", "cost"),
-    [("claude-code", 984e-6), ("codex", 112e-6), ("gemini", 560e-6), ("opencode", None)],
-)
-def test_cost_is_the_agent_s_own_or_the_list_s_and_never_a_made_up_zero(name, cost, replay):
-    [cell] = cells(agent_eval(name, models=[replay(name)], sandbox="none"))
-    assert cell["cost_usd"] == (cost and pytest.approx(cost))
+def test_cost_is_the_agent_s_own_or_the_list_s_and_never_a_made_up_zero(replay):
+    usage = Usage(input_tokens=200, cache_read_tokens=80, output_tokens=40)
+    costs = {
+        "claude-code": 984e-6,
+        "codex": float(calc_price(usage, "gpt-5-mini", provider_id="openai").total_price),
+        "gemini": float(calc_price(usage, "gemini-2.5-pro", provider_id="google").total_price),
+        "opencode": None,
+    }
+    for name, cost in costs.items():
+        [cell] = cells(agent_eval(name, models=[replay(name)], sandbox="none"))
+        assert cell["cost_usd"] == (cost and pytest.approx(cost))
 
 
 @pytest.mark.parametrize(
@@ -96,6 +101,20 @@ def test_no_result_is_an_error(name, replay):
         model = replay(name, stdout="", stderr="unknown option", code=code)
         [cell] = cells(agent_eval(name, models=[model], sandbox="none"))
         assert (cell["status"], "unknown option" in cell["error"]) == (status, True)
+
+
+def test_a_container_that_shares_the_home_folder_leaves_its_settings_alone(
+    replay, tmp_path, monkeypatch
+):
+    (settings := tmp_path / "home/.codex/config.toml").parent.mkdir(parents=True)
+    settings.write_text("mine")
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "home/.config"))
+    declared = agent_eval("codex", models=[replay("codex")], sandbox=["/usr/bin/env"])
+    [cell] = cells(declared, keep_workspaces=True)
+    seen = json.loads(Path(cell["calls"][0]["workspace"], "seen").read_text())["env"]
+    assert settings.read_text() == "mine"
+    assert not Path(seen["HOME"]).exists() and "XDG_CONFIG_HOME" not in seen
 
 
 def test_pairs_that_cannot_work_are_listed(replay, cli):

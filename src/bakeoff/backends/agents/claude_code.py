@@ -25,7 +25,8 @@ def invoke(route: Route, is_confined: bool) -> Invocation:
     env = {"ANTHROPIC_API_KEY": route.key, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
     env |= {"IS_SANDBOX": "1"} if is_confined else {}  # or it refuses to bypass as root
     env |= {"ANTHROPIC_BASE_URL": route.base_url} if route.base_url else {}
-    return Invocation([*args, *option("--model", route.model)], env)
+    # The space goes before the prompt, so that "/login is broken" is no command of its own.
+    return Invocation([*args, *option("--model", route.model), " "], env)
 
 
 def read(done: Finished) -> Report:
@@ -35,8 +36,9 @@ def read(done: Finished) -> Report:
     said = str(result.get("result") or result.get("errors") or "")
     if not result:
         if events and events[-1].get("subtype") == "api_retry":
-            retry = events[-1]
-            report.waiting = Trouble(f"API error: {retry.get('error')}", retry.get("error_status"))
+            status = events[-1].get("error_status")
+            cause = events[-1].get("error") if status else "no reply"
+            report.waiting = Trouble(f"still retrying the model's API: {cause}", status)
     elif result.get("stop_reason") == "refusal":
         report.failure = f"refused: {said}"
     elif result.get("subtype", "success") != "success":
