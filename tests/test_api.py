@@ -12,6 +12,10 @@ from openfeature.evaluation_context import EvaluationContext
 from serving import serving
 
 import bakeoff
+from bakeoff.records.outcome import Outcome
+from bakeoff.records.run import Run, RunCase, RunVariant
+from bakeoff.store.database import Database
+from bakeoff.store.runs import StoredRun
 from bakeoff.web import limits
 
 SETTINGS = """
@@ -179,6 +183,18 @@ def test_results_are_those_of_the_commands(served, store, cli):
     assert [len(api.get("standings", **view)["rows"]) for view in ({"top_k": 1}, {})] == [1, 2]
     bakeoff.Eval("sums", cases=cases[:5], variants=variants, score=lambda o, _: o).run(store=store)
     assert api.get("standings")["cases"] == 5
+
+
+def test_an_unfinished_runs_standings_are_never_stale(served, store):
+    run, api = (
+        Run("going", "", 0, 1, 1, 1, 1, [RunVariant("v", {})], "", {}),
+        Client(served, "going"),
+    )
+    with Database(store, create=True) as db:
+        stored = StoredRun.create(db, run, [RunCase("1", "", "{}", "{}")])
+        assert "not run" in api.get("standings")["notes"][0]
+        stored.save([(Outcome("v", "1", "unmeasured", error="quota spent"), [])])
+        assert "quota spent" in api.get("standings")["notes"][0]
 
 
 def test_a_name_is_never_a_path(served, store):

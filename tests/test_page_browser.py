@@ -183,6 +183,23 @@ def test_a_refused_promotion_says_why(page, store, errors):
     assert "400" in errors.pop()
 
 
+def test_signing_in_leads_back_to_the_view_and_allows_a_promotion(browser, store):
+    board, token = experiment(store, "guarded", requests=10), "a-token-for-this-test"
+    with (
+        serving("--store", store, env={"BAKEOFF_ADMIN_TOKEN": token}) as guarded,
+        browser.new_context() as context,
+    ):
+        page = context.new_page()
+        assert page.goto(f"{guarded.url}/boards/guarded/experiment").status == 401
+        page.get_by_label("Admin token").fill(token)
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+        page.get_by_role("button", name="Promote").click()
+        with page.expect_navigation():
+            page.get_by_role("button", name="Confirm").click()
+    assert board.experiment().champion == SCRIPT
+
+
 def test_a_report_opens_from_disk_and_sorts_figures_by_their_units(page, cli, tmp_path):
     rows = zip("abc", (1500, 900, 0.5), strict=True)
     table = "".join(f"{SCRIPT}{name},1,1,{ms}\n" for name, ms in rows)

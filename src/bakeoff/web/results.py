@@ -83,13 +83,20 @@ def compare(
 def _answer(
     request: _Request, target: Target, question: Hashable, ask: Callable[[Live | Sheet], Shown]
 ) -> Response[Any]:
-    """A run is read once for the page and every client, so many requests hold one copy of it."""
+    """A finished run is read once for the page and every client. Any other is read anew, since a
+    client may act on the answer, but by one request at a time, so that memory stays bounded."""
     shelf: Shelf = request.app.state.shelf
     with target.snapshot() as db:
         board = find_board(db, target.name.partition("@")[0])
+
+        def anew() -> Shown:
+            return ask(stored(db, [target.name]))
+
         if board.kind == "live":
-            return as_json(ask(stored(db, [target.name])).to_dict())
+            return as_json(anew().to_dict())
         with shelf.study(board, run_named(db, target.name)) as study:
+            if not study.is_final:
+                return as_json(anew().to_dict())
             return as_json(study.once(("api", question), lambda: ask(study.sheet)).to_dict())
 
 

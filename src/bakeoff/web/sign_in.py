@@ -1,46 +1,23 @@
 """Letting a browser trade the admin token for a cookie."""
 
 import re
-from html import escape
 from typing import Any
 from urllib.parse import parse_qsl
 
 from litestar import MediaType, Request, Response, post
 from litestar.connection import ASGIConnection
 
+from bakeoff.render.html import templates
 from bakeoff.web.tokens import PASS_SECONDS, Rights, Tokens
 
 PATH = "/api/sign-in"
 # A browser reads `//host` and `/\host` as other sites.
 _LOCAL_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")
-_FORM = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Sign in · bakeoff</title>
-<link rel="icon" href="data:,">
-<style>
-:root {{ color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }}
-body {{ display: grid; place-items: center; min-height: 90vh; margin: 0 }}
-form {{ display: grid; gap: .6rem; width: min(21rem, 88vw) }}
-h1, p {{ margin: 0 }}
-input, button {{ font: inherit; padding: .55rem .7rem; border: 1px solid #888; border-radius: 6px }}
-button {{ background: CanvasText; color: Canvas; font-weight: 600; cursor: pointer }}
-</style>
-<form method="post" action="{action}">
-<h1>bakeoff</h1>
-<p role="status">{note}</p>
-<label for="token">Admin token</label>
-<input id="token" name="token" type="password" autocomplete="current-password" required autofocus>
-<input name="next" type="hidden" value="{next}">
-<button>Sign in</button>
-</form>
-</html>
-"""
 
 
 def form(next: str, note: str = "Sign in to see this server's boards.") -> Response[Any]:
-    page = _FORM.format(action=PATH, note=note, next=escape(next))
+    template = templates("bakeoff.web.page").get_template("sign_in.html")
+    page = template.render(action=PATH, note=note, next=next)
     headers = {"www-authenticate": "Bearer"}
     return Response(page, status_code=401, media_type=MediaType.HTML, headers=headers)
 

@@ -11,7 +11,7 @@ from bakeoff.ranking.sources import Live
 from bakeoff.ranking.trails import status_with_trails
 from bakeoff.records.listing import Listing
 from bakeoff.records.standings import Standings
-from bakeoff.render.blocks import Block, Line, Quote, Table
+from bakeoff.render.blocks import Block, Layout, Line, Quote, Table
 from bakeoff.render.formats import lay_out
 from bakeoff.render.live import lay_out_experiment
 from bakeoff.store.boards import roles_of
@@ -19,6 +19,8 @@ from bakeoff.store.experiments import events_of
 from bakeoff.store.variants import current_variants
 from bakeoff.web.page.evals import pair_view
 from bakeoff.web.page.visit import Link, View, Visit, address
+
+_UNTESTED: Layout = [Line("Experiment", "title")]
 
 
 def standings_of(found: Live) -> Standings:
@@ -50,7 +52,7 @@ def compare(visit: Visit, found: Live) -> View:
 def experiment(visit: Visit, found: Live) -> View:
     db, board = found
     status, trails = status_with_trails(db, board.id, time.time()) or (None, None)
-    layout = list(lay_out_experiment(status, trails)) if status else [Line("Experiment", "title")]
+    layout = list(lay_out_experiment(status, trails) if status else _UNTESTED)
     events = events_of(db, board.id)[::-1]
     if events:
         [history] = lay_out(Listing("History", events, ["at", "text"], ""))
