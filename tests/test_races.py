@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections import Counter
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -21,9 +22,16 @@ def field(*means, cases=300, seed=0):
     )
 
 
-def test_the_bet_gives_its_check_value():
-    wealth = bet(Wealth.fresh(1, 1), np.array([[1.0, 0, 1, -1, 1]]), 0, np.array([0.01]), 100)
-    assert np.exp(wealth.logs).mean() == pytest.approx(1.66472468)
+def test_a_bet_on_a_claim_that_is_only_just_false_gains_nothing_over_all_orders():
+    """This is what the guarantee rests on. The mean gap here is exactly minus the margin."""
+    orders = np.array(list(set(permutations([1, 1, 0.5, 0, -0.5, -1, -1, -1]))))
+
+    def mean_wealth(seen, margin):
+        wealth = bet(Wealth.fresh(1, len(orders)), orders[:, :seen], 0, np.array([margin]), 8)
+        return np.exp(wealth.logs).mean()
+
+    assert [mean_wealth(seen, 1 / 8) for seen in range(1, 9)] == pytest.approx([1] * 8)
+    assert mean_wealth(6, 0) < 1 < mean_wealth(6, 0.5)
 
 
 def test_a_race_reports_what_it_ran_and_nothing_that_stopping_made_invalid(cli):
@@ -60,6 +68,15 @@ def test_the_result_does_not_depend_on_the_order_in_which_cells_finish():
         rows = run(race=True, seed=5, concurrency=concurrency, quiet=True).rows
         results.add(tuple(sorted((row.variant, row.dropped_at or 0) for row in rows)))
     assert len(results) == 1
+
+
+def test_a_close_race_never_names_a_variant_that_is_behind_on_the_same_cases():
+    rng = np.random.default_rng(0)
+    for _ in range(5):
+        rows = [rng.permutation(np.arange(100) < right) for right in (59, 60, 61)]
+        racers = replaying(np.array(rows) * 1.0, Counter())
+        best, *others = racers.run(race=True, epsilon=0.1, seed=0, concurrency=1, quiet=True).rows
+        assert all(row.score <= best.score for row in others if row.cases == best.cases)
 
 
 def test_resuming_a_race_calls_nothing_and_resuming_without_it_fills_the_matrix():

@@ -29,8 +29,10 @@ class RacingCells:
         self._variants, self._cases, self._reps, self._missing = variants, cases, reps, missing
         self._rows = {variant.name: row for row, variant in enumerate(variants)}
         self._places = {case.id: place for place, case in enumerate(cases)}
-        self._worst, self._best = np.zeros((2, len(variants), len(cases)))
-        self._race = Race(self._worst, self._best, epsilon)
+        worst, best = np.zeros((2, len(variants), len(cases)))
+        self._race = Race(worst, best, epsilon)
+        # NumPy is several times slower than a memoryview at changing one number.
+        self._worst, self._best = ([row.data for row in side] for side in (worst, best))
         # One more entry than cases, which is never finished, so that scanning stops there.
         self._unfinished = [[reps] * (len(cases) + 1) for _ in variants]
         self._finished = [0] * len(variants)
@@ -46,10 +48,11 @@ class RacingCells:
         for outcome in outcomes:
             row, place = self._rows[outcome.variant], self._places[outcome.case]
             if outcome.score:
-                self._worst[row, place] += outcome.score / reps
-                self._best[row, place] += outcome.score / reps
+                share = outcome.score / reps
+                self._worst[row][place] += share
+                self._best[row][place] += share
             elif outcome.score is None:
-                self._best[row, place] += 1 / reps
+                self._best[row][place] += 1 / reps
             unfinished = self._unfinished[row]
             unfinished[place] -= 1
             while not unfinished[finished[row]]:

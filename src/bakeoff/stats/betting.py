@@ -10,7 +10,10 @@ import numpy as np
 
 from bakeoff.stats.intervals import Floats
 
+# Each bet is sized for one lead, and risks at most a share of its wealth on a case. Late in a close
+# race all of them are at that limit, where one lost case would ruin them together if it were high.
 _BETS = np.array([0.025, 0.05, 0.1, 0.2, 0.4])[:, None, None, None]
+_MOST_RISKED = np.array([0.5, 0.6, 0.7, 0.8, 0.9])[:, None, None, None]
 # A product of this many factors, each at least 0.1, is still a float.
 _STRIDE = 200
 
@@ -49,7 +52,7 @@ def bet(wealth: Wealth, gaps: Floats, seen: int, margins: Floats, cases: int | N
             boldness *= cases / (cases - t)
         is_open = (null > -1 + 1e-9) & (null < 1)
         with np.errstate(all="ignore"):
-            most = np.where(is_open, 0.9 / (1 + null), 0)
+            most = _MOST_RISKED * np.where(is_open, 1 / (1 + null), 0)
             growth = (1 + np.minimum(_BETS * boldness, most) * (gap - null)).cumprod(-1)
             means = (np.exp(wealth.logs)[..., None] * growth).sum(0) / len(_BETS)
             logs = wealth.logs + np.log(growth[..., -1])

@@ -5,6 +5,7 @@ that bar voids the guarantee; which variants run when does not touch it. A store
 replaying it, so these rules are part of the store's format.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -65,10 +66,13 @@ class Race:
                 lost = (self._best[recent] - self._worst[recent]).sum() if unknown else 0
                 if lost > _STALLED_AFTER - _TIE:  # six sixths fall short of one
                     self.stalled.add(variant)
-        able = [v for v in self._alive if v not in self.stalled] or self._alive
-        least = self._least.tolist()
-        self.leader = max(able, key=lambda v: (self.taken[v], round(least[v], 9), v == self.leader))
+        # A new leader must clear everyone again, so a slight lead does not unseat the old one.
+        # But the race never ends on a leader who is behind.
+        self._lead(self._margins[0] * math.sqrt(self.taken[self.leader] * self.cases) / 2)
         self._judge()
+        if not self.open:
+            self._lead(0)
+            self._judge()
         rivals = [v for v in self.open if v not in self.stalled]
         lagging = [v for v in rivals if self.taken[v] < self.taken[self.leader]]
         self.wanted = self._step(lagging or ([self.leader, *rivals] if rivals else []))
@@ -83,6 +87,12 @@ class Race:
             if (wealth.peak < self._bar).any():
                 return False
         return True
+
+    def _lead(self, head_start: float) -> None:
+        able = [v for v in self._alive if v not in self.stalled] or self._alive
+        least = self._least.tolist()
+        least[self.leader] += float(head_start)
+        self.leader = max(able, key=lambda v: (self.taken[v], round(least[v], 9), v == self.leader))
 
     def _judge(self) -> None:
         """Only the leader's pairs are followed. A new leader's catch up from where they were."""
