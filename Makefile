@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint test-lowest bench
+.PHONY: demo test lint test-lowest bench reference
 
 demo: $(VENV)/base
 	$(BIN)/bakeoff run examples/demo/eval.py
@@ -26,6 +26,9 @@ test-lowest:
 
 bench: $(VENV)/test
 	$(BIN)/python -m benchmarks $(ARGS)
+
+reference: $(VENV)/base
+	$(BIN)/python .ci/reference.py > docs/reference.md
 
 $(VENV)/base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

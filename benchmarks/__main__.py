@@ -19,9 +19,11 @@ SUITES = [
     "api",
     "page",
     "postgres",
+    "cluster",
+    "scale",
 ]
 _INSIDE = "BENCH_ON_LOOPBACK"
-_LOOPBACK_ALONE = "unshare --map-root-user --net sh -c".split()
+_LOOPBACK_ALONE = ["unshare", "--map-root-user", "--net", "sh", "-c"]
 
 suites = sys.argv[1:] or SUITES
 if unknown := set(suites) - set(SUITES):

@@ -6,14 +6,13 @@ each `bakeoff` command is run.
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from conftest import ROOT
-
-import bakeoff
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.M | re.S)
@@ -35,7 +34,7 @@ def program_of(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", filter(program_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(program_of, PAGES)], ids=lambda page: page.name)
 def test_the_code_runs(page, server, monkeypatch):
     def echo(asked):
         if asked.path.endswith("/messages"):
@@ -58,6 +57,6 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_every_public_name_is_real_and_documented():
-    text = "".join(page.read_text("utf-8") for page in PAGES)
-    assert [name for name in bakeoff.__all__ if not (getattr(bakeoff, name) and name in text)] == []
+def test_the_reference_is_that_of_today_s_source():
+    written = runpy.run_path(ROOT / ".ci/reference.py")["page"]()
+    assert (ROOT / "docs/reference.md").read_text("utf-8") == written, "run `make reference`"

@@ -311,7 +311,7 @@ def test_the_command_says_why_it_stopped_and_resumes(server, cli):
     assert "Stopped m: the key was refused" in cli("run", "eval.py", code=3).stderr
     at_first(server)
     [row] = json.loads(cli("run", "eval.py", "--resume", "--format", "json").stdout)["rows"]
-    assert row["passed"] == 50
+    assert row["successes"] == 50
 
 
 def shaped(name, text="no", base=Exception, **fields):

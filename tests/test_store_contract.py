@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import random
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -98,6 +99,20 @@ def test_outcomes_are_tallied_rated_and_never_doubled(store):
     assert (row.outcomes, row.score, row.input_tokens, row.rating) == (200, 0.75, 600, 0.5)
     assert board.standings(since="1h").rows == [row]
     assert [outcome.id for outcome in board.outcomes(limit=2)] == ["id?198", "id?199"]
+
+
+def test_since_finds_recent_outcomes_wherever_they_were_stored(store, monkeypatch):
+    monkeypatch.setattr("bakeoff.store.tallies.STRETCH", 16)
+    board, chance = bakeoff.Board("b"), random.Random(0)
+    times = [1_700_000_000 + 10 * n + chance.choice([0] * 30 + [-900, 900]) for n in range(300)]
+    for count, at in enumerate(times):
+        board.record("a", success=True, at=at)
+        if count == 200:
+            board.reset()
+    board.undo_reset()
+    for since in range(1_700_000_000, 1_700_004_000, 170):
+        counted = sum(row.outcomes for row in board.standings(since=since).rows)
+        assert counted == len(board.outcomes(since=since)) == sum(at >= since for at in times)
 
 
 def test_an_experiment_reaches_a_promotion_and_is_rolled_back(store):

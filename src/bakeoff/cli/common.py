@@ -136,7 +136,9 @@ def emit(result: "Shown", format: str | None, output: Path | None) -> None:
 
         write(output, image(charts_in(lay_out(result)), kind))
         return
-    format = format_for(format, output)
+    if (format := format_for(format, output)) == "csv":  # which has no place for them
+        for note in getattr(result, "notes", ()):
+            say(note)
     if output is None:
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         sys.stdout.writelines(render(result, format, shutil.get_terminal_size().columns, colour))

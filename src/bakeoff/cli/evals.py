@@ -86,6 +86,7 @@ def init(folder: Path) -> None:
 @_budget
 @_sandbox
 @click.option("--keep-workspaces", is_flag=True, help="Keep agents' folders, beside the store.")
+@click.option("--cluster", metavar="ADDRESS", help="Run cells on Dask: a scheduler, or local[:N].")
 @click.option("--dry-run", is_flag=True, help="Show the plan and its cost; make no call.")
 @_quiet
 @store_option
@@ -160,10 +161,10 @@ def _perform(
     from bakeoff.records.standings import Standings
 
     def resume_command(number: int | None) -> str:
-        where = store_flag(store)
-        if sandbox := click.get_current_context().params.get("sandbox"):  # never inherited
-            where = [*where, "--sandbox", sandbox]
-        race = ["--race"] * bool(click.get_current_context().params.get("race"))
+        where, given = store_flag(store), click.get_current_context().params
+        for name in ("sandbox", "cluster"):  # which are never inherited
+            where += [f"--{name}", given[name]] if given.get(name) else []
+        race = ["--race"] * bool(given.get("race"))
         return shlex.join(["bakeoff", "run", target, "--resume", str(number), *race, *where])
 
     if target.startswith("-"):

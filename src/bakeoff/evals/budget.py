@@ -25,6 +25,10 @@ class _Queue:
         self._held: list[float] = []
         self._waiting: deque[tuple[Callable[[], float], asyncio.Future[float | None]]] = deque()
 
+    @property
+    def held(self) -> float:
+        return sum(self._held)
+
     async def claim(self, amount: Callable[[], float]) -> float | None:
         turn: asyncio.Future[float | None] = asyncio.get_running_loop().create_future()
         self._waiting.append((amount, turn))
@@ -39,7 +43,7 @@ class _Queue:
         while self._waiting:
             amount, turn = self._waiting[0]
             needed = amount()
-            fits = sum(self._held) + needed <= self._left() + _SLACK
+            fits = self.held + needed <= self._left() + _SLACK
             if not fits and self._held and not turn.cancelled():
                 return
             self._waiting.popleft()
@@ -59,6 +63,8 @@ class Budget:
     def __init__(self, limit: float, spent: float = 0) -> None:
         self.limit, self.spent = limit, spent
         self.ended: str | None = None
+        # Told, before each call, the most that may be spent, which a resume after `kill -9` needs.
+        self.note: Callable[[float], None] = lambda usd: None
         self._is_broken = False
         self._known_free: set[str] = set()
         self._cells = _Queue(lambda: -1 if self.ended else self._left(), self._run_out)
@@ -66,7 +72,7 @@ class Budget:
 
     async def admit(self, cell: Cell, judging: float) -> float | None:
         """What is set aside for the cell, until `dismiss`; None if the budget has ended."""
-        if cell.variant.function is None or any(c.kind == "answer" for c in cell.calls):
+        if not cell.variant.is_ready or any(c.kind == "answer" for c in cell.calls):
             return await self._cells.claim(lambda: judging)
         ceiling = self._ceiling(cell)
         return await self._cells.claim(lambda: (ceiling() or 0) + judging)
@@ -78,9 +84,12 @@ class Budget:
         """What is held for one call, until `settle`; None if it cannot be afforded."""
         ceiling = self._ceiling(cell)
         # A function that might be spending runs alone, with all that is left, until it is known.
-        return await self._calls.claim(
+        held = await self._calls.claim(
             lambda: max(self._left(), 0) if (most := ceiling()) is None else most
         )
+        if held and cell.variant.ceiling:
+            self.note(self.spent + self._calls.held)
+        return held
 
     def settle(self, held: float, variant: Variant, call: Call) -> None:
         """A call that may have been charged, but reported nothing, counts as its most."""

@@ -42,7 +42,7 @@ class Callback:
             raise InputError(f"{role} must be a function of ({offered}), not {function!r:.60}.")
         self.function: Callable[..., Any] = function
         self.is_built_in = isinstance(function, BuiltIn)
-        self._is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(
+        self.is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(
             type(function).__call__
         )
         try:
@@ -80,7 +80,7 @@ class Callback:
             args = (*args[: self._ctx_at], ctx, *args[self._ctx_at :])
         elif self.wants_ctx:
             function = partial(function, ctx=ctx)
-        if self._is_async or self.is_built_in or threads is None:
+        if self.is_async or self.is_built_in or threads is None:
             result = function(*args)
         else:
             start = perf_counter()
@@ -89,6 +89,6 @@ class Callback:
                 waits.append(perf_counter() - start - seconds)
             if error:
                 raise error
-        if self._is_async or (type(result) not in _PLAIN and inspect.isawaitable(result)):
+        if self.is_async or (type(result) not in _PLAIN and inspect.isawaitable(result)):
             return await result
         return result

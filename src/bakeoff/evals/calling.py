@@ -4,18 +4,14 @@ import asyncio
 import logging
 import os
 import random
-import traceback
 from collections.abc import Awaitable, Callable
-from pathlib import Path
-from time import perf_counter
 from typing import Any
 
-from bakeoff.backends.raised import outage_in, summary
 from bakeoff.evals.budget import Budget
 from bakeoff.evals.callbacks import Context
+from bakeoff.evals.calls import Unmeasured, call_here
 from bakeoff.evals.cells import Cell, Variant, call_from
 from bakeoff.evals.options import RunnerOptions
-from bakeoff.evals.outputs import keep_output
 from bakeoff.evals.threads import Threads
 from bakeoff.evals.throttle import Throttle
 from bakeoff.records.errors import Outage
@@ -23,8 +19,6 @@ from bakeoff.records.model import Reply
 from bakeoff.records.outcome import Call
 from bakeoff.records.secrets import protect, protect_environment, redact
 
-# What users' code may raise without ending the run.
-USER_ERRORS = (Exception, SystemExit, asyncio.CancelledError)
 # Rate limits usually reset each minute, which these extra doublings of the delay reach.
 _RATE_LIMIT_RETRIES = 4
 # A limit that lets other calls through is worth many more tries, but not endless ones.
@@ -35,25 +29,6 @@ _PROVEN_PATIENCE = 50
 # Under a rate limit that does not lift, each further case costs a long wait.
 _WAITED_PATIENCE = 3
 _log = logging.getLogger("bakeoff")
-
-
-class Unmeasured(Exception):
-    """A cell cannot be measured now, and why."""
-
-
-def described(error: BaseException) -> str:
-    """One line on an error from users' code. Raises it again if it is this task's cancellation."""
-    if _is_cancellation(error):
-        raise error
-    *_, (frame, line) = traceback.walk_tb(error.__traceback__)
-    is_ours = frame.f_globals.get("__name__", "").startswith("bakeoff.")
-    place = "" if is_ours else f" ({Path(frame.f_code.co_filename).name}:{line})"
-    return f"{redact(summary(error))[:2000]}{place}"
-
-
-def _is_cancellation(error: BaseException) -> bool:
-    task = asyncio.current_task()
-    return isinstance(error, asyncio.CancelledError) and bool(task and task.cancelling())
 
 
 class _Lane:
@@ -88,7 +63,7 @@ class Caller:
 
         Only outages are tried again. Raises Unmeasured when they last.
         """
-        variant = cell.variant
+        variant, timeout = cell.variant, self._options.timeout
         lane = self._lanes.get(variant.name) or self._new_lane(variant)
         throttle, tries, errors = lane.throttle, 0, 0
         while True:
@@ -100,11 +75,14 @@ class Caller:
                 self._refuse_if_stopped(variant, lane)
                 if (
                     self._budget
-                    and variant.function
+                    and variant.is_ready
                     and (held := await self._budget.reserve(cell)) is None
                 ):
                     raise Unmeasured(self._budget.ended)
-                call, returned = await self._call(cell, ctx)
+                if variant.elsewhere:
+                    call, returned = await variant.elsewhere(cell, ctx, timeout)
+                else:
+                    call, returned = await call_here(self._threads, cell, ctx, timeout)
             except Unmeasured:
                 throttle.unanswered()
                 raise
@@ -140,41 +118,6 @@ class Caller:
                 raise Unmeasured(call.error)
             if not holds_all:
                 await asyncio.sleep(delay)
-
-    async def _call(self, cell: Cell, ctx: Context | None) -> tuple[Call, Any]:
-        variant = cell.variant
-        limit = None if variant.is_agent else self._options.timeout
-        if variant.function is None:
-            raise Unmeasured("it needs a new call, which --resume would make")
-        waits: list[float] = []
-        pending = variant.function.call(self._threads, (variant.argument(cell.case),), ctx, waits)
-        start, deadline = perf_counter(), None
-        try:
-            if limit is None:
-                returned = await pending
-            else:
-                async with asyncio.timeout(limit) as deadline:
-                    returned = await pending
-        except USER_ERRORS as error:
-            if (variant.model or variant.ceiling or variant.is_agent) and _is_cancellation(error):
-                cell.calls.append(Call(kind="outage", error="interrupted", maybe_charged=True))
-            returned = Reply(failure=described(error))
-            if not (deadline and deadline.expired()) and (outage := outage_in(error)):
-                raise outage from None
-        elapsed = perf_counter() - start - sum(waits)
-        latency_ms = int(elapsed * 1e6) / 1000
-        if isinstance(returned, Reply):
-            call = call_from(returned, latency_ms)
-            if call.error:
-                call.error = redact(call.error)
-                # An agent that is stopped has reported some of its calls at most.
-                call.maybe_charged = variant.is_agent and call.error.startswith("timed out")
-        else:
-            keep_output(returned, call := Call(latency_ms=latency_ms))
-        if limit and deadline and (deadline.expired() or elapsed > limit):
-            call.kind, call.score, call.error = "failure", 0.0, f"timed out after {limit:g} s"
-            call.maybe_charged = bool(variant.model) and call.cost_usd is None
-        return call, returned
 
     def _after_rate_limit(self, outage: Outage, refusals: int, tries: int) -> tuple[float, bool]:
         """The wait, and whether to try again. Cells share one count of refusals, or each would

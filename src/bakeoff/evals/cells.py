@@ -1,12 +1,12 @@
 """The units of work: a variant, a cell, and how a cell's calls add up to its outcome."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Self
 
 import msgspec
 
-from bakeoff.evals.callbacks import Callback
+from bakeoff.evals.callbacks import Callback, Context
 from bakeoff.evals.cases import Case
 from bakeoff.evals.outputs import keep_output
 from bakeoff.records.harness import Harness
@@ -21,7 +21,8 @@ class Variant(msgspec.Struct, frozen=True):
 
     Variants with the same `account` run out of quota together. If they also ask for the same model,
     they share its rate limit. Under a budget, `ceiling` gives the most that a call can cost.
-    One that `is_agent` has its harness run by bakeoff, which ends it at the timeout.
+    One that `is_agent` has its harness run by bakeoff, which ends it at the timeout. On a cluster,
+    its calls are made by `elsewhere`, which is given the cell, the context and the timeout.
     """
 
     name: str
@@ -33,6 +34,16 @@ class Variant(msgspec.Struct, frozen=True):
     ceiling: Callable[[list[Message]], float] | None = None
     harness: Harness | None = None
     is_agent: bool = False
+    elsewhere: "Callable[[Cell, Context | None, float | None], Awaitable[Any]] | None" = None
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it can be called. In a rescore, none can."""
+        return bool(self.function or self.elsewhere)
+
+    @property
+    def may_charge(self) -> bool:
+        return bool(self.model or self.ceiling or self.is_agent)
 
     @classmethod
     def of(cls, name: str, function: Callable[..., Any]) -> Self:

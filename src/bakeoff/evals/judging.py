@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from bakeoff.backends.providers import Endpoint, endpoint_of
 from bakeoff.evals.callbacks import Callback, Context
-from bakeoff.evals.calling import Caller, Unmeasured
+from bakeoff.evals.calling import Caller
+from bakeoff.evals.calls import Unmeasured
 from bakeoff.evals.cases import Case
 from bakeoff.evals.cells import Cell, Variant
 from bakeoff.evals.models import as_model, connected, model_variant

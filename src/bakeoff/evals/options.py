@@ -74,6 +74,7 @@ class RunOptions(TypedDict, total=False):
     budget: float | None
     sandbox: Any
     keep_workspaces: bool
+    cluster: str | None
     flags: Mapping[str, Any] | None
     resume: bool | int | str | None
     store: str | os.PathLike[str] | None
@@ -93,6 +94,7 @@ class Settings(msgspec.Struct, frozen=True):
     asked: dict[str, Any]
     sandbox: Any = None
     keep_workspaces: bool = False
+    cluster: str | None = None
 
 
 def settle(
@@ -104,8 +106,9 @@ def settle(
 ) -> Settings:
     """Later sources win: the eval's defaults, a resumed run, the caller, then `runner_options`."""
     asked = dict(inherited)
-    # A store never decides what is run, or that it is run with no sandbox.
+    # A store never decides what is run, where, or that it is run with no sandbox.
     asked.pop("sandbox", None)
+    asked.pop("cluster", None)
     if "harnesses" in asked:
         asked["harnesses"] = _labels(asked["harnesses"])
     asked["flags"] = {
@@ -134,6 +137,7 @@ def settle(
     asked.pop("race", None)  # a resume without it fills in the rest of the matrix
     asked.pop("sandbox", None)
     return Settings(
+        cluster=asked.pop("cluster", None),
         sandbox=merged.get("sandbox"),
         keep_workspaces=bool(merged.get("keep_workspaces")),
         spending=spending,

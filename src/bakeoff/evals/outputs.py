@@ -32,7 +32,7 @@ def keep_output(output: Any, call: Call) -> None:
         if _rebuilt(call.output, name) == output:
             call.output_type = name
     except Exception:  # encoding, rebuilding and comparing all run users' code
-        call.output = call.output or object.__repr__(output)
+        call.output = call.output or (repr(output) if kind is float else object.__repr__(output))
 
 
 def restore_output(call: Call) -> Any:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from bakeoff.evals.callbacks import Context
@@ -18,6 +17,7 @@ from bakeoff.evals.prompts import Prompt
 from bakeoff.evals.resume import Inheritance
 from bakeoff.evals.running import resolve_prompts, settings_for
 from bakeoff.evals.session import conclude, panel_for, prepared, run_into, runner_for
+from bakeoff.records.decoding import read_mapping
 from bakeoff.records.encoding import digest, redacted, to_json
 from bakeoff.records.errors import InputError
 from bakeoff.records.fields import Fields
@@ -93,7 +93,7 @@ async def _cases_now(
     for was, case in edited:
         if any(
             redacted(case.prompts.get(name)) != messages
-            for name, messages in msgspec.json.decode(was.prompts).items()
+            for name, messages in read_mapping(was.prompts).items()
         ):
             del now[case.id]
         else:
@@ -103,6 +103,6 @@ async def _cases_now(
     if gone := [was for was in stored if was.id not in now]:
         progress.say(f"Scoring {counted(len(gone), 'case')} as stored: gone, or asked differently.")
     for was in gone:
-        fields = Fields(msgspec.json.decode(was.fields))
+        fields = Fields(read_mapping(was.fields))
         now[was.id] = Case(was.id, fields, fields)
     return [now[was.id] for was in stored]

@@ -2,15 +2,15 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing
-from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from bakeoff.evals.budget import Budget
 from bakeoff.evals.callbacks import Callback, Context
-from bakeoff.evals.calling import USER_ERRORS, Caller, Unmeasured, described
+from bakeoff.evals.calling import Caller
+from bakeoff.evals.calls import USER_ERRORS, Unmeasured, described, scorer_error
 from bakeoff.evals.cases import Case
 from bakeoff.evals.cells import Attempt, Cell, Variant, outcome_of, status_of
 from bakeoff.evals.options import RunnerOptions
@@ -21,13 +21,12 @@ from bakeoff.evals.workers import Workers
 from bakeoff.records.encoding import digest, redacted
 from bakeoff.records.model import Reply
 from bakeoff.records.outcome import Call, Outcome, Result
-from bakeoff.records.score import Score
+from bakeoff.records.score import checked
 from bakeoff.records.validation import validated
-from bakeoff.scorers import CodeScorer
-from bakeoff.scorers.judges import Judge
 
 if TYPE_CHECKING:
     from bakeoff.backends.agents.workshop import Workshop
+    from bakeoff.evals.cluster.coordinator import Cluster
     from bakeoff.evals.judging import Panel
 
 # Cells that finish together are saved together, but none waits longer than this.
@@ -38,10 +37,11 @@ _log = logging.getLogger("bakeoff")
 class Runner:
     """Runs cells concurrently, and scores them. `options` are the fields of RunnerOptions."""
 
-    # An Eval sets these, to cap spending and to give scorers its own backend and sandbox.
+    # An Eval sets these, to cap spending and to give scorers its own backend, sandbox and cluster.
     budget: Budget | None = None
     panel: "Panel | None" = None
     workshop: "Workshop | None" = None
+    cluster: "Cluster | None" = None
 
     def __init__(
         self,
@@ -88,7 +88,7 @@ class Runner:
             if panel is None and self.scoring.judges:
                 from bakeoff.evals.judging import Panel
 
-                panel = Panel(self.scoring.judges, None, self.ctx.flags)
+                panel = Panel(self.scoring.judges.values(), None, self.ctx.flags)
                 await panel.connect(stack)
             workshop = self.workshop
             if workshop is None and self.scoring.code:
@@ -115,6 +115,7 @@ class _Execution:
         )
         self._threads, self._workers = threads, Workers()
         self._panel, self._workshop, self._budget = panel, workshop, runner.budget
+        self._cluster = runner.cluster
         self._idle: asyncio.Event | None = None
         self._caller = Caller(self._options, threads, self._report, runner.budget)
         self._outcomes: list[Outcome] = []
@@ -204,7 +205,7 @@ class _Execution:
             try:
                 output = restore_output(call)
             except LookupError as error:
-                if cell.variant.function is None:
+                if not cell.variant.is_ready:
                     raise Unmeasured(f"{error}; --resume would call the variant again") from None
                 call.kind, call.error = "outage", str(error)
             else:
@@ -212,18 +213,21 @@ class _Execution:
                 return call
         return None
 
-    def scored(self, call: Call, output: Any, case: Case, ctx: Context | None) -> Awaitable[Scored]:
-        grade = partial(self._grade, call, ctx) if self._panel or self._workshop else None
-        return self._scoring.score(self._threads, output, case, ctx, grade)
-
-    def _grade(
-        self, call: Call, ctx: Context | None, scorer: Judge | CodeScorer, output: Any, case: Case
-    ) -> Awaitable[Score]:
-        if isinstance(scorer, CodeScorer):
-            assert self._workshop
-            return scorer.score(self._workshop, call.diff or "", output, case.fields)
-        assert self._panel
-        return self._panel.grade(self._caller, call, ctx or self._ctx, scorer, output, case)
+    async def scored(self, call: Call, output: Any, case: Case, ctx: Context | None) -> Scored:
+        scoring = self._scoring
+        if self._cluster and not scoring.is_light:
+            output, parts = await self._cluster.score(scoring, output, call.diff, case, ctx)
+        else:
+            output, parts = await scoring.unjudged(
+                self._threads, self._workshop, output, call.diff, case, ctx
+            )
+        if self._panel:
+            for name, judge in scoring.judges.items():
+                grading = self._panel.grade(
+                    self._caller, call, ctx or self._ctx, judge, output, case
+                )
+                parts[name] = checked(await grading)
+        return scoring.combined(parts)
 
     async def _score(self, call: Call, output: Any, cell: Cell, ctx: Context | None) -> None:
         try:
@@ -231,7 +235,7 @@ class _Execution:
         except Unmeasured as cause:
             call.error = str(cause)
         except USER_ERRORS as error:
-            call.error = f"scorer error on case {cell.case.id!r}: {described(error)}"
+            call.error = scorer_error(cell.case, error)
         else:
             if self._workers.stopping:
                 raise asyncio.CancelledError

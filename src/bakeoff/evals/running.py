@@ -12,15 +12,15 @@ from bakeoff.evals.callbacks import Context
 from bakeoff.evals.cases import Case, choose_cases
 from bakeoff.evals.cells import Variant
 from bakeoff.evals.declaration import Declaration
+from bakeoff.evals.equipping import Equipment
 from bakeoff.evals.identity import describe_case, describe_run, describe_variants, needs_setup
 from bakeoff.evals.matrix import Matrix, expand
-from bakeoff.evals.models import connected
 from bakeoff.evals.options import Settings, settle
 from bakeoff.evals.progress import Progress
 from bakeoff.evals.prompts import Prompt
 from bakeoff.evals.resume import Inheritance
 from bakeoff.evals.runner import Runner
-from bakeoff.evals.session import conclude, panel_for, prepared, run_into, runner_for
+from bakeoff.evals.session import conclude, prepared, run_into, runner_for
 from bakeoff.evals.threads import Threads
 from bakeoff.records.errors import InputError
 from bakeoff.records.listing import Preview
@@ -59,32 +59,21 @@ async def run_eval(
         )
         for note in matrix.left_out:
             progress.say(note)
-        panel = await panel_for(declared, settings, cases, None if dry_run else stack)
-        variants = matrix.variants
+        kit = Equipment(declared, settings, matrix, stack)
+        await kit.check(cases, store)
         if not dry_run:
-            variants = await connected(variants, matrix.endpoints, stack)
-        if matrix.services:
-            from bakeoff.evals.services import served
-
-            variants = await served(variants, matrix, cases, settings, None if dry_run else stack)
-        has_agents, workshop, agents = any(v.is_agent for v in variants), None, {}
-        if has_agents or declared.scoring().code:
-            from bakeoff.evals import harnesses, workspaces
-
-            workshop = await workspaces.open_workshop(declared, settings, store, stack, not dry_run)
-            if not dry_run:
-                variants = [
-                    harnesses.started(v, workshop, settings.runner.timeout) for v in variants
-                ]
-            if earlier or not dry_run:
-                agents = await harnesses.identities(variants, workshop)
+            await kit.connect()
+        if earlier or not dry_run:
+            await kit.meet_agents()
         # Described before setup, whose work is state and would make every run look changed.
-        described = describe_variants(declared, settings, matrix, cases, agents)
+        described = describe_variants(declared, settings, matrix, cases, kit.agents)
         run = describe_run(declared, settings, described, len(cases))
         run.notes = list(matrix.left_out)
-        if workshop:
-            await workspaces.note_files(run, declared, workshop, cases, has_agents)
-        if settings.spending.race and len(variants) > 1:
+        if kit.workshop:
+            from bakeoff.evals.workspaces import note_files
+
+            await note_files(run, declared, kit.workshop, cases, kit.has_agents)
+        if settings.spending.race and len(kit.variants) > 1:
             run.epsilon = settings.spending.epsilon
             cases.sort(key=lambda case: place_in_race(run.seed, case.id))
         needed = not dry_run or any(
@@ -93,7 +82,7 @@ async def run_eval(
         ctx = await stack.enter_async_context(prepared(declared, settings, needed))
         await resolve_prompts(matrix.prompts.values(), cases, ctx, settings)
         if settings.spending.budget:
-            variants = _capped(declared, variants, matrix, cases)
+            kit.variants = _capped(declared, kit.variants, matrix, cases)
         stored_cases = [describe_case(case) for case in cases]
         inherited = Inheritance(earlier, run, stored_cases) if earlier else None
         if inherited:
@@ -103,9 +92,10 @@ async def run_eval(
 
             reused = inherited.reused() if inherited else []
             return preview(
-                run, variants, matrix.endpoints, panel, cases, reused, declared.max_charge
+                run, kit.variants, matrix.endpoints, kit.panel, cases, reused, declared.max_charge
             )
 
+        await kit.send(cases, ctx)
         if inherited:
             stored = inherited.start()
         else:
@@ -115,9 +105,11 @@ async def run_eval(
         if stored is not earlier:
             stack.enter_context(stored.claim())
         progress.say(_announcement(stored.run))
-        spent = spent_on(stored.outcomes()) if inherited and settings.spending.budget else 0
-        runner = runner_for(declared, settings, ctx, panel, spent, workshop)
-        await _execute(stored, runner, variants, cases, inherited, progress)
+        is_capped = inherited and settings.spending.budget
+        spent = max(spent_on(stored.outcomes()), stored.owed()) if is_capped else 0
+        runner = runner_for(declared, settings, ctx, kit.panel, spent, kit.workshop)
+        runner.cluster = kit.cluster
+        await _execute(stored, runner, kit.variants, cases, inherited, progress)
         return await conclude(declared, stored, ctx)
 
 

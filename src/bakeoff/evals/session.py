@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -18,7 +18,7 @@ from bakeoff.evals.matrix import backend_of
 from bakeoff.evals.options import Settings
 from bakeoff.evals.progress import Progress
 from bakeoff.evals.runner import Runner
-from bakeoff.records.errors import ConnectionLost, StoreError
+from bakeoff.records.errors import StoreError
 from bakeoff.records.outcome import Outcome, Result
 from bakeoff.records.standings import Standings
 from bakeoff.store.locations import USUAL_FOLDER, make_folder
@@ -62,7 +62,7 @@ async def panel_for(
     from bakeoff.evals.judging import Panel
     from bakeoff.evals.pricing import with_ceilings
 
-    panel = Panel(judges, backend_of(declared, settings.selection), settings.flags)
+    panel = Panel(judges.values(), backend_of(declared, settings.selection), settings.flags)
     if settings.spending.budget:
         panel.variants = with_ceilings(panel.variants, panel.endpoints, declared.max_charge)
     for case in cases:
@@ -105,16 +105,15 @@ async def run_into(
     hear: Callable[[list[Outcome]], None] | None = None,
 ) -> None:
     def save(results: list[Result]) -> None:
-        try:
-            stored.save(results)
-        except ConnectionLost:  # saving twice is harmless, and this waits for a server to restart
-            stored.save(results)
+        stored.save(results)
         outcomes = [outcome for outcome, _ in results]
         if hear:
             hear(outcomes)
         progress.advance(outcomes)
 
     run = stored.run
+    if runner.budget:
+        runner.budget.note = stored.owe
     progress.start(run.cells, reused)
     try:
         await runner.run(cells, save)
@@ -123,6 +122,9 @@ async def run_into(
         raise asyncio.CancelledError(Interrupted(run.board, run.number)) from None
     finally:
         progress.stop()
+        if runner.budget:
+            with suppress(StoreError):  # then the higher figure stands
+                stored.owe(runner.budget.spent)
     if runner.budget and runner.budget.ended:
         run.notes += [f"Stopped early: {runner.budget.ended}."]
         run.settings["asked"].pop("budget", None)  # or a resume could do nothing
@@ -131,8 +133,8 @@ async def run_into(
 
 async def conclude(declared: Declaration, stored: StoredRun, ctx: Context) -> Standings:
     """The run's standings, read back from the store as `show` would, and exported."""
-    from bakeoff.ranking.sheets import sheet_of
     from bakeoff.ranking.standings import rank_sheet
+    from bakeoff.records.held import sheet_of
 
     standings = rank_sheet(sheet_of(stored))
     if export := declared.hook("export"):

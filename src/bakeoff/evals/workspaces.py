@@ -11,6 +11,7 @@ from bakeoff.backends.sandbox.running import Stopped, on_thread
 from bakeoff.evals.cases import Case
 from bakeoff.evals.declaration import Declaration
 from bakeoff.evals.options import Settings
+from bakeoff.evals.scoring import Scoring
 from bakeoff.records.encoding import digest
 from bakeoff.records.errors import InputError
 from bakeoff.records.run import Run
@@ -27,9 +28,13 @@ async def open_workshop(
     if settings.keep_workspaces:
         workshop.keep_in = beside / "workspaces"
     if tried:
-        programs = [scorer.program() for scorer in declared.scoring().code]
-        await on_thread(partial(workshop.check, filter(None, programs)))
+        await try_workshop(workshop, declared.scoring())
     return workshop
+
+
+async def try_workshop(workshop: Workshop, scoring: Scoring | None) -> None:
+    programs = [scorer.program() for scorer in scoring.code] if scoring else []
+    await on_thread(partial(workshop.check, filter(None, programs)))
 
 
 async def note_files(

@@ -8,7 +8,7 @@ from bakeoff.store.runs import run_named
 
 
 def winner_of(db: Database, source: str) -> str:
-    from bakeoff.ranking.sheets import sheet_of
+    from bakeoff.records.held import sheet_of
     from bakeoff.ranking.standings import rank_sheet
 
     verdict = rank_sheet(sheet_of(run_named(db, source))).verdict

@@ -36,7 +36,9 @@ class Link:
         self.router = SharedDatabase(file, min(settings.timeout, _ROUTING_PATIENCE_S))
         self._set_up = SharedDatabase(file, min(settings.timeout, _SET_UP_PATIENCE_S))
         self.now = clock or (lambda: time.time())
-        self._chance, self._pid = random.Random(seed), os.getpid()
+        # Not the bare seed, or a simulation's own Random(seed) would draw the very same numbers.
+        self._chance = random.Random(None if seed is None else f"routing {seed}")
+        self._pid = os.getpid()
 
     @property
     def chance(self) -> random.Random:

@@ -7,7 +7,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from bakeoff.records.errors import InputError
-from bakeoff.records.held import sheet_of as sheet_of
 from bakeoff.records.outcome import CellDetail, Outcome
 from bakeoff.records.sheet import Sheet
 

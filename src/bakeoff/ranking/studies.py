@@ -23,9 +23,9 @@ _MOST_CELLS, _MOST_ANSWERS = 1_500_000, 64
 class Study:
     """One run as it stood at one moment, and the answers that have been asked of it."""
 
-    def __init__(self, stored: StoredRun, written_at: float, measured: int) -> None:
+    def __init__(self, stored: StoredRun, written_at: float, counts: tuple[int, int]) -> None:
         self.stored, self.run, self.written_at = stored, stored.run, written_at
-        self.measured, self.seconds = measured, 0.0
+        self.counts, self.measured, self.seconds = counts, counts[0], 0.0
         self.made_at = time.monotonic()
         self._sheet: Sheet | None = None
         self._answers: OrderedDict[Hashable, Any] = OrderedDict()
@@ -70,11 +70,11 @@ class _Slot:
             is_resting = start < max(self.due, old.made_at + REST * old.seconds)
             if old.written_at == written_at and (old.is_final or is_resting):
                 return old
-        measured = stored.measured()
+        counts = stored.counts()
         self.due = time.monotonic() + REST * (time.monotonic() - start)
-        if old and (old.run, old.written_at, old.measured) == (stored.run, written_at, measured):
+        if old and (old.run, old.written_at, old.counts) == (stored.run, written_at, counts):
             return old
-        self.study = Study(stored, written_at, measured)
+        self.study = Study(stored, written_at, counts)
         return self.study
 
 

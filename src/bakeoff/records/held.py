@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-import msgspec
-
+from bakeoff.records.decoding import read_mapping
 from bakeoff.records.outcome import Call, CellDetail, Outcome
 from bakeoff.records.run import Run, RunCase
 from bakeoff.records.sheet import Entry, Sheet
@@ -39,10 +38,9 @@ def sheet_of(stored: HeldRun) -> Sheet:
 
     def detail(outcome: Outcome) -> CellDetail:
         case = stored.case(outcome.case)
-        messages = msgspec.json.decode(case.prompts).get(prompts[outcome.variant])
-        return CellDetail(
-            outcome, msgspec.json.decode(case.fields), messages, stored.calls(outcome)
-        )
+        prompt = prompts[outcome.variant]
+        messages = None if prompt is None else read_mapping(case.prompts).get(prompt)
+        return CellDetail(outcome, read_mapping(case.fields), messages, stored.calls(outcome))
 
     return Sheet(
         board=run.board,
@@ -52,6 +50,6 @@ def sheet_of(stored: HeldRun) -> Sheet:
         metric=run.metric,
         notes=list(run.notes),
         run=run,
-        fields=lambda: ((case.id, msgspec.json.decode(case.fields)) for case in stored.cases()),
+        fields=lambda: ((case.id, read_mapping(case.fields)) for case in stored.cases()),
         detail=detail,
     )

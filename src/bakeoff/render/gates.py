@@ -13,7 +13,7 @@ def lay_out_gate(report: GateReport) -> Layout:
     rows, scale = report.rows, Scale(report.bounded)
     against = f" against {report.baseline}" if report.baseline else ""
     yield Line(f"Gate · {report.source}{against}", "title")
-    yield Line(report.text, _TONES.get(report.verdict, "bad"))
+    yield Line(report.text, _TONES.get(report.verdict, "bad"), is_verdict=True)
     intervals = [
         "" if row.difference_low is None
         else f"{scale.change(row.difference_low)} to {scale.change(row.difference_high)}"

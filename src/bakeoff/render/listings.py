@@ -30,7 +30,7 @@ def lay_out_listing(listing: Listing) -> Layout:
         cells = [_cell(value)[: 8 if name == "commit" else None] for value in values]
         head = name.replace("_", " ").capitalize()
         columns.append(Column(head, cells, "name" if is_text else "number"))
-    yield Table(columns)
+    yield Table(columns, title=listing.title)
 
 
 def lay_out_item(item: Item) -> Layout:

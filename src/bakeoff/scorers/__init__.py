@@ -2,18 +2,16 @@
 
 from collections.abc import Callable
 
-from bakeoff.scorers.base import BuiltIn
+from bakeoff.scorers.base import BuiltIn as BuiltIn
 from bakeoff.scorers.choices import choice
-from bakeoff.scorers.code import CodeScorer, command, python_tests
+from bakeoff.scorers.code import CodeScorer as CodeScorer
+from bakeoff.scorers.code import command, python_tests
 from bakeoff.scorers.judges import judge
 from bakeoff.scorers.numeric import number
 from bakeoff.scorers.structured import json_match
 from bakeoff.scorers.text import contains, exact, regex
 
 __all__ = [
-    "BY_NAME",
-    "BuiltIn",
-    "CodeScorer",
     "choice",
     "command",
     "contains",

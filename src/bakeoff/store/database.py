@@ -7,7 +7,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from bakeoff.records.errors import StoreError, missing_extra
+from bakeoff.records.errors import BakeoffError, StoreError, missing_extra
 from bakeoff.store.driver import Driver
 from bakeoff.store.locations import MEMORY as MEMORY
 from bakeoff.store.locations import Address
@@ -96,7 +96,12 @@ class Database:
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
+        # Damage can show as rows that contradict each other, and so as an error of any kind.
+        is_odd = isinstance(error, Exception) and not isinstance(error, BakeoffError)
+        damage = self._driver.damage() if is_odd else None
         self.close()
+        if damage:
+            raise damage from error
 
     def _use(self, driver: Driver) -> None:
         self._driver = driver

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
+from bakeoff.records.errors import StoreError
+
 
 class Driver(Protocol):
     """One connection. Every method raises StoreError, never the library's own errors."""
@@ -42,5 +44,8 @@ class Driver(Protocol):
 
     def after_copy(self) -> None:
         """Rows have been added with their ids given, so new ids must start past them."""
+
+    def damage(self) -> StoreError | None:
+        """What a brief search finds, if the database does not check itself as it reads."""
 
     def close(self) -> None: ...

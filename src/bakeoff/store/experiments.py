@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from bakeoff.records.decoding import reader
 from bakeoff.records.encoding import to_json
 from bakeoff.records.experiment import Decision, Ending, Event, Terms
 from bakeoff.stats.sequential import Balance, Evidence
@@ -72,8 +73,9 @@ class Traffic(NamedTuple):
     odds: str | None
 
 
-_terms = msgspec.json.Decoder(Terms).decode
-_progress = msgspec.json.Decoder(Progress).decode
+_terms = reader(Terms)
+_arms, _event = reader(list[int]), reader(Event)
+_progress = reader(Progress)
 
 
 def traffic_of(db: Database, board_id: int) -> Traffic:
@@ -94,7 +96,7 @@ def current_experiment(db: Database, board_id: int) -> Experiment | None:
         " JOIN experiments AS e ON e.id = b.experiment_id WHERE b.id = ?",
         (board_id,),
     ):
-        rows = msgspec.json.decode(arms)
+        rows = _arms(arms)
         return Experiment(
             number, board, board_id, champion, _terms(terms), rows, _progress(progress)
         )
@@ -134,4 +136,4 @@ def add_event(db: Database, board_id: int, event: Event) -> Event:
 
 def events_of(db: Database, board_id: int) -> list[Event]:
     rows = db.query("SELECT event FROM events WHERE board_id = ? ORDER BY id", (board_id,))
-    return [msgspec.json.decode(text, type=Event) for (text,) in rows]
+    return [_event(text) for (text,) in rows]

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-import msgspec
-
+from bakeoff.records.decoding import reader
 from bakeoff.records.export import Wording
 from bakeoff.records.outcome import Call, Outcome
 from bakeoff.store.database import Database
@@ -11,7 +10,7 @@ from bakeoff.store.runs import StoredRun
 from bakeoff.store.tallies import read_outcome
 from bakeoff.store.variants import stored_variant
 
-_calls = msgspec.json.Decoder(list[Call]).decode
+_calls = reader(list[Call])
 
 
 def cells_by_case(stored: StoredRun) -> dict[str, int]:

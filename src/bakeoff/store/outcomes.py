@@ -6,7 +6,13 @@ from collections.abc import Iterable, Iterator
 from bakeoff.records.encoding import to_json
 from bakeoff.records.outcome import Outcome
 from bakeoff.store.database import Database
-from bakeoff.store.tallies import TALLY_EVERY, bring_up_to_date, change_rating, read_outcome
+from bakeoff.store.tallies import (
+    TALLY_EVERY,
+    bring_up_to_date,
+    change_rating,
+    first_since,
+    read_outcome,
+)
 from bakeoff.store.variants import variant_row
 
 _INTO = "INSERT INTO outcomes (board_id, variant_id, uid, at, stored_at, outcome, alias) "
@@ -89,8 +95,8 @@ def outcomes_of(
 ) -> Iterator[Outcome]:
     """In the order in which they were stored, those of earlier wordings included."""
     rows = db.stream(
-        "SELECT outcome FROM outcomes WHERE board_id + 0 = ? AND at >= ?"
+        "SELECT outcome FROM outcomes WHERE board_id + 0 = ? AND at >= ? AND id >= ?"
         f" ORDER BY id {'DESC' if newest_first else ''}",
-        (board_id, since or 0),
+        (board_id, since or 0, first_since(db, since) if since else 0),
     )
     return (read_outcome(text) for (text,) in rows)

@@ -180,6 +180,9 @@ class Postgres:
                 f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), max(id)) FROM {table}"
             )
 
+    def damage(self) -> StoreError | None:
+        return None
+
     def close(self) -> None:
         self._pipeline.close()
 

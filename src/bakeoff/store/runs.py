@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Self
+from typing import Any, Self
 
-import msgspec
-
+from bakeoff.records.decoding import reader
 from bakeoff.records.encoding import to_json
-from bakeoff.records.errors import InputError, unknown
+from bakeoff.records.errors import ConnectionLost, InputError, unknown
 from bakeoff.records.outcome import Call, Outcome, Result
 from bakeoff.records.run import Run, RunCase
 from bakeoff.store.boards import find_board, touch_board
 from bakeoff.store.database import Database
 
-_outcome = msgspec.json.Decoder(Outcome).decode
-_calls = msgspec.json.Decoder(list[Call]).decode
+_outcome = reader(Outcome)
+_run = reader(Run)
+_calls = reader(list[Call])
 
 
 class StoredRun:
@@ -64,16 +64,33 @@ class StoredRun:
         )
 
     def save(self, results: Iterable[Result]) -> None:
-        with self.db.transaction(only=f"run {self.id}"):
-            self.db.each(
-                "INSERT INTO cells VALUES (?, ?, ?, ?, ?, ?, ?)"
-                " ON CONFLICT (run_id, case_id, variant, rep) DO UPDATE"
-                " SET status = excluded.status, outcome = excluded.outcome, calls = excluded.calls",
-                (
-                    (self.id, o.case, o.variant, o.rep, o.status, to_json(o), to_json(calls))
-                    for o, calls in results
-                ),
-            )
+        self._surely(
+            "INSERT INTO cells VALUES (?, ?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT (run_id, case_id, variant, rep) DO UPDATE"
+            " SET status = excluded.status, outcome = excluded.outcome, calls = excluded.calls",
+            [
+                (self.id, o.case, o.variant, o.rep, o.status, to_json(o), to_json(calls))
+                for o, calls in results
+            ],
+        )
+
+    def owed(self) -> float:
+        """The most that can have been spent under a budget, even if the run was killed."""
+        return float(self.db.query("SELECT owed_usd FROM runs WHERE id = ?", (self.id,))[0][0])
+
+    def owe(self, usd: float) -> None:
+        self._surely("UPDATE runs SET owed_usd = ? WHERE id = ?", [(usd, self.id)])
+
+    def _surely(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        """For a write that is harmless twice, so that a run outlives a restart of the server."""
+        for is_last in (False, True):
+            try:
+                with self.db.transaction(only=f"run {self.id}"):
+                    self.db.each(sql, rows)
+                return
+            except ConnectionLost:
+                if is_last:
+                    raise
 
     def case_ids(self) -> list[str]:
         sql = "SELECT case_id FROM run_cases WHERE run_id = ? ORDER BY position"
@@ -105,9 +122,14 @@ class StoredRun:
         )
         return _calls(text)
 
+    def counts(self) -> tuple[int, int]:
+        """Of the cells that are measured, and of all that are stored."""
+        sql = "SELECT count(nullif(status, 'unmeasured')), count(*) FROM cells WHERE run_id = ?"
+        [(measured, stored)] = self.db.query(sql, (self.id,))
+        return measured, stored
+
     def measured(self) -> int:
-        sql = "SELECT count(*) FROM cells WHERE run_id = ? AND status <> 'unmeasured'"
-        return int(self.db.query(sql, (self.id,))[0][0])
+        return self.counts()[0]
 
 
 def runs_of(db: Database, board: str) -> list[StoredRun]:
@@ -117,7 +139,7 @@ def runs_of(db: Database, board: str) -> list[StoredRun]:
         " AND reset_id IS NULL ORDER BY number DESC",
         (board,),
     )
-    return [StoredRun(db, run_id, msgspec.json.decode(text, type=Run)) for run_id, text in rows]
+    return [StoredRun(db, run_id, _run(text)) for run_id, text in rows]
 
 
 def find_run(db: Database, board: str, which: str | int = "latest") -> StoredRun:

@@ -5,6 +5,7 @@ A released entry is never edited: a change to the schema is a new entry.
 
 import re
 
+STRETCH = 4096
 MIGRATIONS: list[list[str]] = [
     [
         """CREATE TABLE boards (
@@ -132,6 +133,15 @@ MIGRATIONS: list[list[str]] = [
             outcome TEXT NOT NULL,
             PRIMARY KEY (reset_id, id)
         )""",
+    ],
+    [
+        "ALTER TABLE runs ADD COLUMN owed_usd DOUBLE PRECISION NOT NULL DEFAULT 0",
+        # No outcome in a stretch of ids is later than this. An index on time would slow `record`.
+        """CREATE TABLE stretches (
+            number INTEGER NOT NULL UNIQUE,
+            latest_at DOUBLE PRECISION NOT NULL
+        )""",
+        f"INSERT INTO stretches SELECT id / {STRETCH}, max(at) FROM outcomes GROUP BY 1",
     ],
 ]
 

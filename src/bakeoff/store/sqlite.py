@@ -13,12 +13,16 @@ from bakeoff.store.locations import MEMORY, make_folder
 
 # "bake" in ASCII, in the file's header: tells a store from any other SQLite file.
 _APPLICATION_ID = 0x62616B65
+_SEARCH_FOR_S = 2
+_SALVAGE = "Restore a backup, or salvage it with sqlite3's .recover."
 _WAYS_OUT = {
     "is full": "Free some space and try again; what was stored before is safe.",
     "I/O error": "Check the disk and its free space; what was stored before is safe.",
     "readonly": "Make it and its folder writable, or choose another --store.",
     "locked": "Another process has been writing to it for a long time.",
-    "malformed": "Restore a backup, or salvage it with sqlite3's .recover.",
+    "unable to open": "Make it and its folder writable, or choose another --store.",
+    "malformed": _SALVAGE,
+    "decode": _SALVAGE,
 }
 
 
@@ -135,6 +139,15 @@ class Sqlite:
 
     def after_copy(self) -> None:
         """SQLite already numbers a new row after the highest."""
+
+    def damage(self) -> StoreError | None:
+        deadline = time.monotonic() + _SEARCH_FOR_S
+        try:
+            self._connection.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
+            is_whole = self._connection.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
+        except (sqlite3.Error, UnicodeError) as error:
+            is_whole = "malformed" not in str(error)
+        return None if is_whole else self._explained(ValueError("the file is malformed"))
 
     def close(self) -> None:
         self._connection.close()

@@ -8,14 +8,16 @@ from collections import defaultdict
 
 import msgspec
 
+from bakeoff.records.decoding import reader
 from bakeoff.records.encoding import to_json
 from bakeoff.records.outcome import Outcome
 from bakeoff.records.score import PASS_SCORE
 from bakeoff.stats.histogram import bin_of
 from bakeoff.store.database import Database
+from bakeoff.store.schema import STRETCH
 
 TALLY_EVERY = 64
-read_outcome = msgspec.json.Decoder(Outcome).decode
+read_outcome = reader(Outcome)
 
 
 class Sums(msgspec.Struct, array_like=True):
@@ -65,7 +67,7 @@ class Tally(msgspec.Struct):
             self.latencies[place] = self.latencies.get(place, 0) + 1
 
 
-_tally = msgspec.json.Decoder(Tally).decode
+_tally = reader(Tally)
 
 
 def tallies_of(db: Database, board_id: int, since: float | None = None) -> dict[int, Tally]:
@@ -79,10 +81,19 @@ def tallies_of(db: Database, board_id: int, since: float | None = None) -> dict[
         tallies.update((row, _tally(text)) for row, text in db.query(stored, (board_id,)))
         rows = db.stream(sql + "id > (SELECT outcome_id FROM tallied)", (board_id,))
     else:
-        rows = db.stream(sql + "at >= ?", (board_id, since))
+        rows = db.stream(sql + "at >= ? AND id >= ?", (board_id, since, first_since(db, since)))
     for row, text in rows:
         tallies[row].add(read_outcome(text))
     return tallies
+
+
+def first_since(db: Database, since: float) -> int:
+    """An id below which every outcome is older than that."""
+    [(tallied, stretch)] = db.query(
+        "SELECT outcome_id, (SELECT min(number) FROM stretches WHERE latest_at >= ?) FROM tallied",
+        (since,),
+    )
+    return int(tallied if stretch is None else min(tallied, stretch * STRETCH))
 
 
 def bring_up_to_date(db: Database) -> None:
@@ -101,6 +112,12 @@ def bring_up_to_date(db: Database) -> None:
         db.each(
             "UPDATE boards SET written_at = ? WHERE id = ? AND written_at < ?",
             [(at, board_id, at) for board_id, at in written.items()],
+        )
+        db.query(
+            f"INSERT INTO stretches SELECT id / {STRETCH}, max(at) FROM outcomes"
+            " WHERE id > (SELECT outcome_id FROM tallied) GROUP BY 1 ON CONFLICT (number)"
+            " DO UPDATE SET latest_at = excluded.latest_at"
+            " WHERE excluded.latest_at > stretches.latest_at"
         )
         db.query("UPDATE tallied SET outcome_id = (SELECT coalesce(max(id), 0) FROM outcomes)")
 

@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
-import msgspec
-
+from bakeoff.records.decoding import reader
 from bakeoff.records.encoding import digest, to_json
 from bakeoff.records.live import LiveVariant
 from bakeoff.store.database import Database
 
-_definition = msgspec.json.Decoder(LiveVariant).decode
+_definition = reader(LiveVariant)
 _UNREGISTERED = ""
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from bakeoff.records.decoding import read_mapping
 from bakeoff.records.encoding import as_text
 from bakeoff.records.export import (
     EVAL_COLUMNS,
@@ -50,7 +51,7 @@ class Export(NamedTuple):
 def export_of_run(stored: StoredRun) -> Export:
     def rows() -> Iterator[tuple[dict[str, Any], Rest]]:
         for position, case in enumerate(stored.cases()):
-            fields, prompts = map(msgspec.json.decode, (case.fields, case.prompts))
+            fields, prompts = map(read_mapping, (case.fields, case.prompts))
             first: ExportedCase | None = ExportedCase(position, case.digest, fields, prompts)
             for outcome, calls in results_of(stored, case.id):
                 flat, rest = _split(outcome, EVAL_COLUMNS)

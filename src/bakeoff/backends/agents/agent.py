@@ -1,5 +1,6 @@
 """One harness on one model, as a function from a Request to a Reply."""
 
+import errno
 import hashlib
 import os
 import re
@@ -11,6 +12,7 @@ from bakeoff.backends.agents.adapter import Invocation, Report, Route
 from bakeoff.backends.agents.replies import judged, reply_from
 from bakeoff.backends.agents.routes import ADAPTERS, Pair
 from bakeoff.backends.agents.workshop import TooLarge, Workshop, changes_in, workspace_with
+from bakeoff.backends.excerpts import excerpt
 from bakeoff.backends.sandbox.container import Container
 from bakeoff.backends.sandbox.job import Job, NotStarted
 from bakeoff.backends.sandbox.programs import find, search_path
@@ -19,7 +21,7 @@ from bakeoff.records.encoding import as_text, digest
 from bakeoff.records.errors import InputError, Outage
 from bakeoff.records.harness import Harness
 from bakeoff.records.model import Reply, Request
-from bakeoff.records.secrets import protect_url, redact
+from bakeoff.records.secrets import protect_url
 
 _USUAL_TIMEOUT_S = 3600
 _MODEL = re.compile(r"\{\{ *model *\}\}")
@@ -44,6 +46,8 @@ class Agent:
     def _work(self, request: Request, stop: Event) -> Reply:
         workshop, (command, env, home_files) = self._workshop, self._invocation
         prompt = "\n\n".join(as_text(message["content"]) for message in request.messages)
+        if self._harness.name in ADAPTERS and prompt.startswith("/"):
+            prompt = f" {prompt}"  # or it would be taken for one of the agent's own commands
         try:
             source = workshop.files(request.case)
             with workspace_with(before := source.read(), source.is_repository) as folder:
@@ -69,6 +73,10 @@ class Agent:
                     reply.workspace = workshop.keep(folder, f"{request.variant}-{request.case_id}")
                 except TooLarge as error:
                     report.failure = str(error)
+                except OSError as error:
+                    if error.errno != errno.ENAMETOOLONG:
+                        raise
+                    report.failure = "it made a path that is too long to read"
         except (NotStarted, InputError, OSError) as error:
             raise Outage(f"cannot run the agent: {error}", retry=False, patience=3) from None
         return judged(reply, report, done, self._harness.name in ADAPTERS)
@@ -88,7 +96,7 @@ def version_of(harness: Harness, workshop: Workshop, stop: Event) -> str:
         except NotStarted as error:
             raise InputError(f"{harness.name} does not start in the sandbox: {error}.") from None
     if done.code or not (version := done.stdout.strip()):
-        said = " ".join(redact(done.stderr).split())[-300:]
+        said = excerpt(done.stderr, from_end=True)
         raise InputError(
             f"{harness.name} does not start in the sandbox ({done.ending}): {said}. If it needs "
             "files that it cannot see there, list them: sandbox=Bubblewrap(read=[FOLDER])."

@@ -25,8 +25,7 @@ def invoke(route: Route, is_confined: bool) -> Invocation:
     env = {"ANTHROPIC_API_KEY": route.key, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
     env |= {"IS_SANDBOX": "1"} if is_confined else {}  # or it refuses to bypass as root
     env |= {"ANTHROPIC_BASE_URL": route.base_url} if route.base_url else {}
-    # The space goes before the prompt, so that "/login is broken" is no command of its own.
-    return Invocation([*args, *option("--model", route.model), " "], env)
+    return Invocation([*args, *option("--model", route.model)], env)
 
 
 def read(done: Finished) -> Report:

@@ -41,6 +41,10 @@ def entries(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
                     yield inside + entry.name, status
 
 
+def is_cached(name: str) -> bool:
+    return not _CACHES.isdisjoint(name.split("/"))
+
+
 def read_file(path: Path, status: os.stat_result) -> File:
     if stat.S_ISLNK(status.st_mode):
         return File(LINK, os.readlink(os.fsencode(path)))  # noqa: PTH115 (a Path would tidy it)

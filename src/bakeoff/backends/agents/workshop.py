@@ -1,7 +1,6 @@
 """What the agents and code-running scorers of one run share: a sandbox, and the cases' files."""
 
 import asyncio
-import os
 import re
 import shutil
 import tempfile
@@ -21,6 +20,7 @@ from bakeoff.backends.agents.trees import (
     disarm,
     empty_workspace,
     entries,
+    is_cached,
     read_file,
     write_tree,
 )
@@ -32,6 +32,7 @@ from bakeoff.backends.sandbox.running import run_job
 from bakeoff.backends.sandbox.unconfined import Unconfined
 from bakeoff.records.errors import InputError
 from bakeoff.records.fields import field_of
+from bakeoff.records.machine import cores
 
 LARGEST_CHANGE_MB = 32
 
@@ -48,10 +49,10 @@ class Workshop:
     ) -> None:
         self.sandbox, self.sources = sandbox_of(sandbox), Sources(folder)
         self.is_confined = not isinstance(self.sandbox, Unconfined)
+        self.folder = folder
         self.keep_in: Path | None = None
         # With more checks than cores, a time limit would measure the queue and not the code.
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self.checks = asyncio.Semaphore(cores or 1)
+        self.checks = asyncio.Semaphore(cores())
         self._hidden = tuple(each for each in (folder, store) if each)
 
     def __enter__(self) -> Self:
@@ -105,7 +106,9 @@ def changes_in(folder: Path, before: Tree) -> str:
     disarm(folder)
     found = dict(entries(folder))
     skipped = git.ignored(found.keys() - before.keys(), before)
-    after, room = {}, LARGEST_CHANGE_MB * 2**20
+    # Caches are not looked at, so one that came with the case stays as it was.
+    after = {name: file for name, file in before.items() if is_cached(name)}
+    room = LARGEST_CHANGE_MB * 2**20
     for name, status in found.items():
         if name in skipped:
             continue

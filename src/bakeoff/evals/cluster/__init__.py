@@ -1,0 +1,1 @@
+"""Running cells on a Dask cluster. Only calls and scorers go there; all deciding stays here."""
