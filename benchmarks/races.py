@@ -44,9 +44,9 @@ def _savings() -> None:
     for title, field, concurrency, count in (
         ("SWE-bench Verified (500 cases), 8 random agents", any_eight(swe), 16, 500),
         ("The same", any_eight(swe), 64, 500),
-        ("SWE-bench Verified, the top 8", top_eight(swe), 16, 50),
+        ("SWE-bench Verified, the top 8", top_eight(swe), 16, 300),
         ("Terminal-Bench (89 cases), 8 random agents", any_eight(terminal), 16, 300),
-        ("Terminal-Bench, the top 8", top_eight(terminal), 16, 100),
+        ("Terminal-Bench, the top 8", top_eight(terminal), 16, 300),
     ):
         with tempfile.TemporaryDirectory() as folder:
             options = {"concurrency": concurrency, "store": folder}

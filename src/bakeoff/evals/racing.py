@@ -33,9 +33,7 @@ class RacingCells:
         self._race = Race(worst, best, epsilon)
         # NumPy is several times slower than a memoryview at changing one number.
         self._worst, self._best = ([row.data for row in side] for side in (worst, best))
-        # One more entry than cases, which is never finished, so that scanning stops there.
-        self._unfinished = [[reps] * (len(cases) + 1) for _ in variants]
-        self._finished = [0] * len(variants)
+        self._unfinished = [[reps] * len(cases) for _ in variants]
         self._issued = [0] * len(variants)
         self._moved = asyncio.Event()
 
@@ -44,22 +42,28 @@ class RacingCells:
         return [self._variants[row].name for row in (race.leader, *race.open)]
 
     def hear(self, outcomes: Iterable[Outcome]) -> None:
-        race, finished, reps = self._race, self._finished, self._reps
+        rows, places, reps = self._rows, self._places, self._reps
+        worst, best, unfinished = self._worst, self._best, self._unfinished
         for outcome in outcomes:
-            row, place = self._rows[outcome.variant], self._places[outcome.case]
-            if outcome.score:
-                share = outcome.score / reps
-                self._worst[row][place] += share
-                self._best[row][place] += share
-            elif outcome.score is None:
-                self._best[row][place] += 1 / reps
-            unfinished = self._unfinished[row]
-            unfinished[place] -= 1
-            while not unfinished[finished[row]]:
-                finished[row] += 1
-        while race.wanted and all(finished[v] >= stop for v, stop in reversed(race.wanted.items())):
-            race.advance()
+            row, place, score = rows[outcome.variant], places[outcome.case], outcome.score
+            unfinished[row][place] -= 1
+            if score:
+                worst[row][place] += score / reps
+                best[row][place] += score / reps
+            elif score is None:
+                best[row][place] += 1 / reps
+        while self._is_step_done():
+            self._race.advance()
             self._moved.set()
+
+    def _is_step_done(self) -> bool:
+        """The cells that were issued last are the likeliest to be unfinished."""
+        race = self._race
+        for row, stop in reversed(race.wanted.items()):
+            left = self._unfinished[row]
+            if left[stop - 1] or any(left[race.taken[row] : stop]):
+                return False
+        return bool(race.wanted)
 
     def __iter__(self) -> Iterator[Cell | asyncio.Event]:
         race, issued = self._race, self._issued
