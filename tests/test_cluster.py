@@ -7,10 +7,12 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from model_server import completion
@@ -22,44 +24,83 @@ pytestmark = pytest.mark.slow
 WORKERS_KEY, OWN_KEY = "made-up-key-of-the-worker", "made-up-key-of-the-coordinator"
 
 EVAL = """
-import dataclasses, functools, os, random, threading
-import bakeoff
-from arithmetic import doubled
+from __future__ import annotations
+import dataclasses, enum, functools, os, random, threading
+import bakeoff, msgspec, pydantic
+import arithmetic
+import signs.symbols
 
-@dataclasses.dataclass
-class Sum:
+arithmetic.FACTOR = 2
+
+class Sign(enum.Enum):
+    PLUS = "+"
+
+class Term(msgspec.Struct, tag=True, rename="camel"):
+    the_sign: Sign
+
+class Weighted(Term, kw_only=True):
+    weight: int = 0
+    others: list[Weighted] = []
+    def __post_init__(self):
+        self.weight = abs(self.weight)
+
+class Sum(pydantic.BaseModel):
     id: int
+    hint: Hint | None = None
+
+class Hint(pydantic.BaseModel):
+    sign: Sign
 
 @dataclasses.dataclass
 class Answer:
     value: int
+    sign: Sign = Sign.PLUS
+    @functools.cached_property
+    def checked(self):
+        term = msgspec.convert({"theSign": signs.symbols.PLUS, "weight": -1}, Weighted)
+        return self.value * term.weight * (Sum(id=0, hint={"sign": "+"}).hint.sign is term.the_sign)
 
 @functools.cache
 def client():
     return threading.Lock()
 
+def setup():
+    arithmetic.unit = Answer(1)
+    return {"slip": 0.6}
+
 def noisy(case, ctx):
     print("thinking")
     with client():
-        return Answer(doubled(case.id) + (random.Random(ctx.seed).random() < ctx.state["slip"]))
+        arithmetic.double(case.id)
+        slip = random.Random(ctx.seed).random() < ctx.state["slip"]
+        return Answer(arithmetic.latest + slip)
 
 async def brittle(case):
     return Answer(case.id * 2 + 0 // (case.id % 5))
 
 def score(output, case):
     assert isinstance(output, Answer)
-    return bakeoff.Score(output.value == case.id * 2, notes=str(os.getpid()))
+    return bakeoff.Score(output.checked == case.id * 2, notes=str(os.getpid()))
 
 sums = bakeoff.Eval(
-    "sums", [Sum(n) for n in range(30)], variants={"noisy": noisy, "brittle": brittle},
-    score=score, setup=lambda: {"slip": 0.6},
+    "sums", [Sum(id=n) for n in range(30)], variants={"noisy": noisy, "brittle": brittle},
+    score=score, setup=setup,
 )
+"""
+ARITHMETIC = """
+FACTOR = unit = latest = None
+
+def double(n):
+    global latest
+    latest = FACTOR * n * unit.value
 """
 
 
 def write_eval():
     Path("eval.py").write_text(EVAL)
-    Path("arithmetic.py").write_text("def doubled(n):\n    return 2 * n\n")
+    Path("arithmetic.py").write_text(ARITHMETIC)
+    Path("signs").mkdir()
+    Path("signs/symbols.py").write_text("PLUS = '+'")
 
 
 def untimed(done):
@@ -142,6 +183,76 @@ def test_the_eval_and_its_modules_reach_workers_that_cannot_import_them(cli, das
     common = ["run", "eval.py", "--seed", "7", "--format", "json"]
     here = cli(*common)
     assert untimed(cli(*common, "--cluster", dask.address)) == untimed(here)
+    assert untimed(here)[0][0]["score"] == 0.8
+    assert untimed(cli("rescore", "eval.py", "--format", "json")) == untimed(here)
+
+
+def test_a_module_that_a_worker_lacks_is_not_the_variant_s_failure(cli, dask):
+    Path("late.py").touch()
+    Path("eval.py").write_text(
+        "import bakeoff\n"
+        "variants = {'a': lambda: __import__('late') and 1, 'b': lambda: __import__('misspelt')}\n"
+        "e = bakeoff.Eval('e', [{'id': 1}], variants=variants, score=lambda: 1)\n"
+    )
+    dask.worker()
+    cli("run", "eval.py", "--cluster", dask.address, code=3)
+    assert {cell["variant"]: cell["status"] for cell in cells()} == {
+        "a": "unmeasured",
+        "b": "failed",
+    }
+
+
+@pytest.mark.parametrize("start", [["script.py"], ["-c", "import script"]])
+def test_a_script_with_no_main_guard_runs_once_and_workers_see_its_setup(start):
+    Path("script.py").write_text(
+        "import os, bakeoff\n"
+        "assert 'STARTED' not in os.environ\n"
+        "def read(case):\n"
+        "    return os.environ['STARTED']\n"
+        "e = bakeoff.Eval('e', [{'expected': 'yes'}], variants={'a': read},\n"
+        "    score=bakeoff.scorers.exact(), setup=lambda: os.environ.update(STARTED='yes'))\n"
+        "print(e.run(cluster='local:1').rows[0].score)\n"
+    )
+    assert subprocess.check_output([sys.executable, *start], text=True, timeout=200) == "1.0\n"
+
+
+def test_a_paid_call_is_kept_whatever_it_returns(monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", WORKERS_KEY)
+    variants = {
+        "raw": lambda: bakeoff.Reply("yes", cost_usd=1, raw=threading.Lock()),
+        "output": lambda: bakeoff.Reply(threading.Lock(), cost_usd=2),
+        "key": lambda: bakeoff.Reply(SimpleNamespace(key=os.environ["SOME_API_KEY"]), cost_usd=3),
+    }
+    seen = []
+    declared = bakeoff.Eval(
+        "paid", [{"id": 1}], variants=variants, score=lambda: 1, on_attempt=seen.append
+    )
+    rows = declared.run(cluster="local:1", quiet=True).rows
+    assert {row.cost_usd: row.score for row in rows} == {1: 1, 2: None, 3: 1}
+    assert "namespace(key='[redacted]')" in repr(seen) and WORKERS_KEY not in repr(seen)
+
+
+def test_a_scorer_that_always_kills_its_worker_spoils_only_its_own_cell():
+    declared = bakeoff.Eval(
+        "poison",
+        [{"id": n} for n in range(2)],
+        variants={"a": lambda: "yes"},
+        score=lambda output, case: case["id"] or os._exit(1),
+    )
+    [row] = declared.run(cluster="local:1", quiet=True).rows
+    assert (row.successes, row.unmeasured) == (1, 1)
+
+
+def test_an_eval_that_kills_the_workers_that_load_it_is_refused():
+    class Fatal:
+        def __reduce__(self):
+            return os._exit, (1,)
+
+    declared = bakeoff.Eval(
+        "fatal", [{"id": 1}], variants={"a": lambda ctx: 1}, score=lambda: 1, setup=Fatal
+    )
+    with pytest.raises(bakeoff.InputError, match="died as it loaded the eval"):
+        declared.run(cluster="local:1", quiet=True)
 
 
 def test_models_and_judges_are_called_with_the_workers_key_which_is_never_stored(
@@ -248,11 +359,11 @@ def test_workspaces_and_hidden_tests_reach_a_worker_that_cannot_see_them(dask, t
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_no_worker_outlives_its_run_and_the_run_resumes(cli, stop):
     Path("eval.py").write_text(
-        "import os, pathlib, time, bakeoff\n"
+        "import os, pathlib, subprocess, bakeoff\n"
         "def slow(case):\n"
         "    if case['id'] == 5 and not os.path.exists('pid'):\n"
         "        pathlib.Path('pid').write_text(str(os.getpid()))\n"
-        "        time.sleep(600)\n"
+        "        subprocess.run(['sleep', '600'])\n"
         "cases = [{'id': n} for n in range(9)]\n"
         "e = bakeoff.Eval('e', cases, variants={'a': slow}, score=lambda: 1)\n"
     )
@@ -260,7 +371,7 @@ def test_no_worker_outlives_its_run_and_the_run_resumes(cli, stop):
         wait_until(lambda: Path("pid").exists() and Path("pid").read_text())
         worker = Path("/proc", Path("pid").read_text(), "cmdline")
         process.send_signal(stop)
-        said = process.communicate(timeout=200)[1]  # the worker holds stderr open while it lives
+        said = process.communicate(timeout=200)[1]  # the worker and its child hold stderr open
     assert not (worker.exists() and worker.read_bytes())
     if stop == signal.SIGINT:
         assert (process.returncode, said.split()[-4:]) == (

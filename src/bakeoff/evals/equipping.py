@@ -19,6 +19,7 @@ from bakeoff.store.locations import Location
 if TYPE_CHECKING:
     from bakeoff.backends.agents.workshop import Workshop
     from bakeoff.evals.cluster.coordinator import Cluster
+    from bakeoff.evals.cluster.modules import Globals
     from bakeoff.evals.judging import Panel
 
 
@@ -29,18 +30,15 @@ class Equipment:
     def __init__(
         self, declared: Declaration, settings: Settings, matrix: Matrix, stack: AsyncExitStack
     ) -> None:
-        self._declared, self._settings, self._matrix, self._stack = (
-            declared,
-            settings,
-            matrix,
-            stack,
-        )
+        self._declared, self._settings = declared, settings
+        self._matrix, self._stack = matrix, stack
         self.variants = matrix.variants
         self.has_agents = any(variant.is_agent for variant in self.variants)
         self.agents: dict[str, dict[str, str]] = {}
         self.panel: Panel | None = None
         self.workshop: Workshop | None = None
         self.cluster: Cluster | None = None
+        self._before_setup: Globals = {}
 
     async def check(self, cases: Sequence[Case], store: Location) -> None:
         """All that needs no key, program or worker."""
@@ -58,7 +56,10 @@ class Equipment:
     async def connect(self) -> None:
         matrix, settings, stack = self._matrix, self._settings, self._stack
         if settings.cluster:
-            await self._joined()
+            _need_dask()
+            from bakeoff.evals.cluster.modules import globals_beside
+
+            self._before_setup = globals_beside(self._declared.folder)
             return
         if self.panel:
             await self.panel.connect(stack)
@@ -77,11 +78,14 @@ class Equipment:
     async def meet_agents(self) -> None:
         if not (self.has_agents and self.workshop):
             return
-        if self._settings.cluster:
-            cluster, agents = await self._joined(), [v for v in self.variants if v.is_agent]
+        if address := self._settings.cluster:
+            _need_dask()
+            from bakeoff.evals.cluster.coordinator import coordinating
             from bakeoff.evals.cluster.site import Plan
 
-            self.agents = await cluster.prepare(Plan(agents), self.workshop)
+            plan = Plan([variant for variant in self.variants if variant.is_agent])
+            async with coordinating(address, plan, self.workshop, None) as cluster:
+                self.agents = cluster.agents or {}
         else:
             from bakeoff.evals.harnesses import identities
 
@@ -89,8 +93,9 @@ class Equipment:
 
     async def send(self, cases: Sequence[Case], ctx: Context) -> None:
         """To the cluster, if there is one. It comes after `setup`, so that its work goes too."""
-        if not (cluster := self.cluster):
+        if not (address := self._settings.cluster):
             return
+        from bakeoff.evals.cluster.coordinator import coordinating
         from bakeoff.evals.cluster.site import Plan
 
         panel, scoring = self.panel, self._declared.scoring()
@@ -103,19 +108,24 @@ class Equipment:
             self._matrix.services,
             None if scoring.is_light else scoring,
             ctx if wants_ctx else replace(ctx, state=None),
-            case_classes=list({type(case.value) for case in cases}),
         )
-        await cluster.prepare(plan, self.workshop)
+        joining = coordinating(
+            address,
+            plan,
+            self.workshop,
+            self._declared.folder,
+            cases=cases,
+            before_setup=self._before_setup,
+            agents=self.agents,
+        )
+        cluster = self.cluster = await self._stack.enter_async_context(joining)
         self.variants = [cluster.sent(variant) for variant in self.variants]
         if panel:
             panel.variants = [cluster.sent(variant) for variant in panel.variants]
 
-    async def _joined(self) -> "Cluster":
-        if self.cluster is None:
-            try:
-                from bakeoff.evals.cluster.coordinator import coordinating
-            except ImportError:
-                raise missing_extra("A cluster", "cluster") from None
-            joining = coordinating(str(self._settings.cluster), self._declared.folder)
-            self.cluster = await self._stack.enter_async_context(joining)
-        return self.cluster
+
+def _need_dask() -> None:
+    try:
+        import distributed  # noqa: F401
+    except ImportError:
+        raise missing_extra("A cluster", "cluster") from None

@@ -8,6 +8,7 @@ import asyncio
 import logging
 import os
 import pickle
+import signal
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterator
@@ -63,16 +64,24 @@ async def _keep_running(orders: bytes, endings: list[int]) -> None:
     while True:
         # Its own session spares it Ctrl-C, and what it prints must not end up inside the results.
         process = await asyncio.create_subprocess_exec(
-            sys.executable, "-P", "-m", __name__, stdin=PIPE, stdout=2, start_new_session=True
+            sys.executable, "-Pu", "-m", __name__, stdin=PIPE, stdout=2, start_new_session=True
         )
         try:
             assert process.stdin
             process.stdin.write(orders)
             endings.append(await process.wait())
         finally:
-            with suppress(ProcessLookupError):
-                process.kill()
+            with suppress(OSError):
+                _end(process.pid)
             await process.wait()
+
+
+def _end(worker: int) -> None:
+    """With the processes that users' code has started there, on systems that have groups."""
+    if sys.platform == "win32":
+        os.kill(worker, signal.SIGTERM)
+    else:
+        os.killpg(worker, signal.SIGKILL)
 
 
 @contextmanager
@@ -89,12 +98,15 @@ def _quiet() -> Iterator[None]:
 async def _work() -> None:
     """Until stdin closes, as it does however the coordinator ends."""
     address, security, folder, sys.path = pickle.load(sys.stdin.buffer)
+    # A program that a variant starts would otherwise wait on this pipe, and hold it open.
+    lifeline = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     settings = {"nthreads": 1, "memory_limit": 0, "local_directory": folder, **_LISTENING}
     with _quiet(), dask.config.set(_SETTINGS):
         worker = await Worker(address, security=security, **settings)
-        ending = [asyncio.to_thread(os.read, 0, 1), worker.finished()]
+        ending = [asyncio.to_thread(os.read, lifeline, 1), worker.finished()]
         await asyncio.wait(map(asyncio.ensure_future, ending), return_when="FIRST_COMPLETED")
-    os._exit(0)  # a thread may still be in a call that overran
+    _end(os.getpid())  # a thread may still be in a call that overran
 
 
 if __name__ == "__main__":

@@ -4,16 +4,14 @@ import functools
 import io
 import marshal
 import pickle
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable, Iterable
 from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
 
-from bakeoff.evals.outputs import SCRIPT
+from bakeoff.evals.cluster.classes import complete, mended
+from bakeoff.records.secrets import holds_secret, redact
 
 _CACHED = type(functools.cache(print))
 
@@ -26,10 +24,16 @@ class Codec:
         self._classes = classes
         self._places = {id(kind): place for place, kind in enumerate(classes)}
 
-    def dumps(self, value: Any) -> bytes:
+    def dumps(self, value: Any, keyless: bool = False) -> bytes:
+        """A worker's answers are `keyless`, since the coordinator does not know its keys."""
+
+        def stand_in(each: Any) -> int | str | None:
+            if keyless and type(each) is str and holds_secret(each):
+                return redact(each)
+            return self._places.get(id(each))
+
         pickler = _Pickler(file := io.BytesIO())
-        if self._places:
-            pickler.persistent_id = lambda each: self._places.get(id(each))
+        pickler.persistent_id = stand_in
         pickler.dump(value)
         return file.getvalue()
 
@@ -51,57 +55,57 @@ def unpack(data: bytes) -> tuple[Any, Codec]:
     return unpickler.load(), Codec(unpickler.load())
 
 
-@contextmanager
-def travelling(folder: Path | None) -> Iterator[None]:
-    """Meanwhile, evals' files and the modules that they import from `folder` are sent as code."""
-    modules = [each for each in list(sys.modules.values()) if _travels(each, folder)]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        yield
-    finally:
-        for module in modules:
-            if module.__name__ in cloudpickle.list_registry_pickle_by_value():
-                cloudpickle.unregister_pickle_by_value(module)
-
-
-def _travels(module: Any, folder: Path | None) -> bool:
-    if type(module) is not ModuleType or sys.modules.get(name := module.__name__) is not module:
-        return False
-    if name.startswith(SCRIPT):
-        return True
-    file = Path(vars(module).get("__file__") or "")
-    is_beside = folder and file in (folder / f"{name}.py", folder / name / "__init__.py")
-    return bool(is_beside) and name != "bakeoff"
+def classes_in(values: Iterable[Any]) -> set[type]:
+    pickler = _Pickler(io.BytesIO())
+    pickler.dump(list(values))
+    return pickler.met
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
+        self.met: set[type] = set()
         self.classes: list[type] = []
 
     def reducer_override(self, value: Any) -> Any:
-        if type(value) is CodeType:  # cloudpickle would drop the file's name, which errors give
+        kind = type(value)
+        if kind is CodeType:  # cloudpickle would drop the file's name, which errors give
             return marshal.loads, (marshal.dumps(value),)
-        if type(value) is _CACHED and _is_sent_as_code(value.__wrapped__):
+        if kind is _CACHED and _is_sent_as_code(value.__wrapped__.__module__, value.__qualname__):
             return _cached, (value.__wrapped__, value.cache_parameters())
-        reduced = super().reducer_override(value)
-        if isinstance(value, type) and reduced is not NotImplemented:
-            self.classes.append(value)
-        return reduced
+        if kind is functools.cached_property:  # which holds a lock
+            return kind, (value.func,), {"attrname": value.attrname}
+        if kind is ModuleType and _is_sent_as_code(value.__name__):
+            names = {name: each for name, each in vars(value).items() if name != "__builtins__"}
+            return _Module, (self.globals_ref.setdefault(id(vars(value)), {}),), names
+        if not issubclass(kind, type):
+            return super().reducer_override(value)
+        self.met.add(value)
+        if _is_sent_as_code(value.__module__, value.__qualname__):
+            complete(value)
+        if (reduced := super().reducer_override(value)) is NotImplemented or len(reduced) < 3:
+            return reduced
+        self.classes.append(value)
+        return mended(value, reduced)
+
+
+class _Module:
+    """Its names are its functions' globals. cloudpickle would give them separate copies."""
+
+    def __init__(self, names: dict[str, Any]) -> None:
+        self.__dict__ = names
 
 
 class _Unpickler(pickle.Unpickler):
     classes: list[type]
 
-    def persistent_load(self, place: int) -> type:
-        return self.classes[place]
+    def persistent_load(self, stand_in: int | str) -> type | str:
+        return stand_in if isinstance(stand_in, str) else self.classes[stand_in]
 
 
-def _is_sent_as_code(function: Any) -> bool:
-    name = function.__module__
+def _is_sent_as_code(module: str, name: str = "") -> bool:
     sent = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
-    return name.partition(".")[0] in sent or "<locals>" in function.__qualname__
+    return module in sent or module.partition(".")[0] in sent or "<locals>" in name
 
 
 def _cached(function: Callable[..., Any], settings: dict[str, Any]) -> Any:

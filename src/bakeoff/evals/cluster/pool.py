@@ -33,21 +33,29 @@ class Gone(Exception):
     """The scheduler went away."""
 
 
+def is_local(name: str) -> bool:
+    return name.partition(":")[0] == "local"
+
+
+def _new_key() -> str:
+    return f"bakeoff-{uuid.uuid4().hex}"
+
+
 class Worker:
     def __init__(self, client: Client, address: str, threads: int) -> None:
         self._client, self.address, self.threads = client, address, threads
-        self.id = uuid.uuid4().hex
+        self.key = _new_key()
         self.tasks = self.computing = 0
-        self.is_ready = False
+        self.is_ready = self.is_reserved = False
         self.lost: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.kept: Future[Any] | None = None
 
-    async def run(self, function: Callable[..., Any], *args: Any, keep: str | None = None) -> Any:
-        """With `keep`, the task has that key, and the worker has it until another is kept."""
+    async def run(self, function: Callable[..., Any], *args: Any, keep: bool = False) -> Any:
+        """With `keep`, the task has this worker's `key`, and stays there until the run ends."""
         try:
             # A case's files travel inside its task, on purpose.
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-                key = keep or f"bakeoff-{uuid.uuid4().hex}"
+                key = self.key if keep else _new_key()
                 task = self._client.submit(function, *args, key=key, workers=[self.address])
         except Exception as error:
             raise Lost from error
@@ -84,30 +92,42 @@ class Pool:
         self._is_gone = self._has_complained = False
 
     async def present(self) -> list[Worker]:
-        while not self.workers:
-            await self._change(complain=not _LOCAL.fullmatch(self._name))
-        return list(self.workers.values())
+        while not (workers := [w for w in self.workers.values() if not w.lost.done()]):
+            await self._change(complain=not is_local(self._name))
+        return workers
 
     @asynccontextmanager
-    async def place(self, computes: bool) -> AsyncIterator[Worker]:
+    async def place(self, computes: bool, alone: bool) -> AsyncIterator[Worker]:
         """The least busy worker. Work that `computes` waits for a thread, with one task queued
-        behind it so that no thread idles."""
+        behind it so that no thread idles. If it is to run `alone`, no other computes there."""
         while True:
             ready = [worker for worker in self.workers.values() if worker.is_ready]
-            if free := [w for w in ready if not computes or w.computing <= w.threads]:
+            roomy = [w for w in ready if w.computing <= w.threads and not w.is_reserved]
+            if free := roomy if computes else ready:
                 break
-            await self._change(complain=not (ready or _LOCAL.fullmatch(self._name)))
+            await self._change(complain=not (ready or is_local(self._name)))
         worker = min(free, key=lambda w: (w.computing / w.threads, w.tasks / w.threads))
         worker.tasks, worker.computing = worker.tasks + 1, worker.computing + computes
+        worker.is_reserved |= alone
         try:
+            while alone and worker.computing > 1:
+                await self._change(complain=False)
             yield worker
         finally:
+            worker.is_reserved &= not alone
             worker.tasks, worker.computing = worker.tasks - 1, worker.computing - computes
             self._tell()
 
     async def look(self) -> None:
-        async with asyncio.timeout(_SILENCE_S):
-            self._found(await self._client.nthreads())
+        asking = asyncio.ensure_future(self._client.nthreads())
+        try:
+            # Second by second, so that a stall of this process is not taken for the scheduler's.
+            for _ in range(_SILENCE_S):
+                if (await asyncio.wait([asking], timeout=1))[0]:
+                    return self._found(asking.result())
+            raise TimeoutError
+        finally:
+            asking.cancel()
 
     async def watch(self) -> None:
         try:
@@ -140,8 +160,6 @@ class Pool:
             await self.welcome(worker)
         except InputError as error:
             _log.warning("Left out a new worker. %s", error)
-        except Lost:
-            worker.lose()
         self._has_complained = False
         self._tell()
 
@@ -160,10 +178,10 @@ class Pool:
 
 @asynccontextmanager
 async def joined(name: str) -> AsyncIterator[Pool]:
-    """The pool of `local`, `local:WORKERS` or a scheduler's address, once it has a worker."""
+    """The pool of `local`, `local:WORKERS` or a scheduler's address."""
     async with AsyncExitStack() as stack:
         address, security = name, None
-        if name.partition(":")[0] == "local":
+        if is_local(name):
             if not (local := _LOCAL.fullmatch(name)):
                 raise InputError(f"Write {name} as local:WORKERS, with 1 to 999 of them.")
             starting = local_cluster(int(local[1] or cores()))
@@ -185,5 +203,4 @@ async def joined(name: str) -> AsyncIterator[Pool]:
         pool = Pool(client, name)
         await pool.look()
         stack.callback(asyncio.create_task(pool.watch()).cancel)
-        await pool.present()
         yield pool

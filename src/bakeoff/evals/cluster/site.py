@@ -9,9 +9,8 @@ from contextlib import AsyncExitStack, closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
 from distributed import get_worker, secede
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from bakeoff import __version__
 from bakeoff.backends.agents.workshop import Workshop
@@ -23,13 +22,13 @@ from bakeoff.evals.calls import USER_ERRORS, Unmeasured, call_here, scorer_error
 from bakeoff.evals.cases import Case
 from bakeoff.evals.cells import Cell, Variant
 from bakeoff.evals.cluster.files import Parcel, unpacked
+from bakeoff.evals.cluster.modules import Globals, adopt
 from bakeoff.evals.cluster.pickling import unpack
 from bakeoff.evals.models import connected
 from bakeoff.evals.scoring import Scoring
 from bakeoff.evals.services import served
 from bakeoff.evals.threads import Threads
 from bakeoff.evals.workspaces import try_workshop
-from bakeoff.records.encoding import to_json
 from bakeoff.records.errors import BakeoffError, InputError, Outage
 from bakeoff.records.model import Reply
 from bakeoff.records.outcome import Call
@@ -42,7 +41,8 @@ _sites: dict[str, "_Site"] = {}
 
 class Plan(NamedTuple):
     """`addresses` are where the coordinator expects each variant's model to be called.
-    `workshop` is the sandbox, the eval's folder and where workspaces are kept, if any is needed."""
+    `workshop` is the sandbox, the eval's folder and where workspaces are kept, if any is needed.
+    `settings` are for the eval's own modules, where the worker imports those."""
 
     variants: list[Variant]
     addresses: dict[str, str] = {}
@@ -50,7 +50,8 @@ class Plan(NamedTuple):
     scoring: Scoring | None = None
     ctx: Context = Context()
     workshop: tuple[Any, Path | None, Path | None] | None = None
-    case_classes: list[type] = []
+    case_classes: set[type] = set()
+    settings: Globals = {}
 
 
 def prepare(key: str, versions: str, plan: bytes) -> dict[str, dict[str, str]] | str:
@@ -62,7 +63,7 @@ def prepare(key: str, versions: str, plan: bytes) -> dict[str, dict[str, str]] |
         return site.started.result()
     except BakeoffError as error:
         return redact(str(error))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return f"it cannot load the eval: {redact(summary(error))}. Install what that needs there."
 
 
@@ -91,6 +92,7 @@ class _Site:
         self._key, self._worker = key, get_worker()
         self._plan: Plan
         self._plan, self._codec = unpack(plan)
+        adopt(self._plan.settings)
         self.started: Future[dict[str, dict[str, str]]] = Future()
         self.thread = threading.Thread(target=asyncio.run, args=(self._live(),), daemon=True)
         self.thread.start()
@@ -146,24 +148,28 @@ class _Site:
             if ctx is not None:
                 ctx = replace(ctx, flags=self._plan.ctx.flags, state=self._plan.ctx.state)
             work: Callable[..., Awaitable[Any]] = getattr(self, method)
-            return self._codec.dumps(_keyless(await work(case, ctx, parcel, *args)))
+            return self._codec.dumps(await work(case, ctx, parcel, *args), keyless=True)
         except Outage as outage:
-            error: Exception = Outage(redact(str(outage)))
-            vars(error).update({name: _keyless(getattr(outage, name)) for name in vars(error)})
+            error: Exception = Outage(str(outage))  # a subclass may not survive pickling
+            vars(error).update({name: self._fit(getattr(outage, name)) for name in vars(error)})
         except Unmeasured as reason:
             error = reason
         except Exception as cause:
-            error = Unmeasured(f"it cannot be sent to or from a worker: {redact(summary(cause))}")
-        return self._codec.dumps(error)
+            error = Unmeasured(f"it cannot be sent to or from a worker: {summary(cause)}")
+        return self._codec.dumps(error, keyless=True)
 
     async def call(
         self, case: Case, ctx: Context | None, parcel: Parcel, name: str, timeout: float | None
-    ) -> tuple[Call, Any]:
+    ) -> tuple[Call, bytes | str]:
+        """What was returned is packed apart, or why it cannot be, so that the call is kept."""
         variant = self._variants[name]
         if variant.is_agent:
             variant = harnesses.started(variant, unpacked(self._workshop, parcel), timeout)
         call, returned = await call_here(self._threads, Cell(variant, case), ctx, timeout)
-        return msgspec.json.decode(to_json(call), type=Call), returned
+        try:
+            return call, self._codec.dumps(self._fit(returned), keyless=True)
+        except Exception as error:
+            return call, summary(error)
 
     async def score(
         self, case: Case, ctx: Context | None, parcel: Parcel, output: Any, diff: str | None
@@ -176,14 +182,11 @@ class _Site:
         except USER_ERRORS as error:
             raise Unmeasured(scorer_error(case, error)) from None
 
-
-def _keyless(value: Any) -> Any:
-    """The coordinator does not know this worker's keys, so it could not redact them."""
-    kind = type(value)
-    if kind is str:
-        return redact(value)
-    if kind is Reply:
-        return Reply(*map(_keyless, astuple(value)))
-    if kind is dict:
-        return {name: _keyless(each) for name, each in value.items()}
-    return kind(map(_keyless, value)) if kind in (list, tuple) else value
+    def _fit(self, value: Any) -> Any:
+        """A client's `raw` response often holds its connection, and no score depends on it."""
+        if isinstance(value, Reply):
+            try:
+                self._codec.dumps(value.raw)
+            except Exception:
+                return replace(value, raw=None)
+        return value
