@@ -4,11 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bakeoff.records.errors import InputError
-from bakeoff.records.sheet import Sheet
+from bakeoff.records.sheet import Sheet, check_size
 from bakeoff.stats.intervals import Floats
-
-_LARGEST = 50_000_000
 
 
 class Grid(NamedTuple):
@@ -44,11 +41,7 @@ def _shares(total: Floats, count: Floats) -> Floats:
 
 def checked_shape(sheet: Sheet) -> tuple[int, int]:
     variants, cases = len(sheet.entries), len(sheet.cases)
-    if variants > 5000 or variants * cases > _LARGEST:
-        raise InputError(
-            f"{sheet.board} has {variants:,} variants on {cases:,} cases; the limits are 5,000 "
-            f"variants and {_LARGEST:,} pairs of the two. Are the right columns being read?"
-        )
+    check_size(sheet.board, variants, cases)
     return variants, cases
 
 

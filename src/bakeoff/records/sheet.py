@@ -12,10 +12,12 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from bakeoff.records.errors import InputError
 from bakeoff.records.outcome import CellDetail, Outcome
 from bakeoff.records.run import Run
 from bakeoff.records.score import PASS_SCORE
 
+_MOST_VARIANTS, _MOST_PAIRS = 5000, 50_000_000
 FIGURES = (
     "latency_ms",
     "cost_usd",
@@ -25,6 +27,15 @@ FIGURES = (
     "cache_read_tokens",
     "cache_write_tokens",
 )
+
+
+def check_size(board: str, variants: int, cases: int) -> None:
+    if variants > _MOST_VARIANTS or variants * cases > _MOST_PAIRS:
+        raise InputError(
+            f"{board} has {variants:,} variants on {cases:,} cases; the limits are "
+            f"{_MOST_VARIANTS:,} variants and {_MOST_PAIRS:,} pairs of the two. Are the right "
+            "columns being read?"
+        )
 
 
 class Entry(msgspec.Struct, kw_only=True):

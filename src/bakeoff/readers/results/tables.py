@@ -17,7 +17,7 @@ from bakeoff.readers.results.tables_measures import is_bounded, measures_of
 from bakeoff.readers.rows import read_columns
 from bakeoff.records.choices import Choices
 from bakeoff.records.errors import InputError
-from bakeoff.records.sheet import Entry, Sheet
+from bakeoff.records.sheet import Entry, Sheet, check_size
 
 
 def read_table(source: Any, choices: Choices) -> Sheet:
@@ -31,9 +31,10 @@ def read_table(source: Any, choices: Choices) -> Sheet:
     notes: list[str] = []
     layout = layout_of(table, choices, notes)
     table = layout.table
-    measures = measures_of(layout, bool(choices.score_column), notes)
     variants = names_in(table, layout.variant) if layout.variant else _alike(table, title)
     cases = names_in(table, layout.case) if layout.case else _numbered(table)
+    check_size(title, len(layout.scores if layout.is_wide else variants.names), len(cases.names))
+    measures = measures_of(layout, bool(choices.score_column), notes)
     others = [name for name in layout.others if name not in measures.read]
     check_rows(layout._replace(others=others), variants, cases, choices, notes)
     rows = dict.fromkeys(measures.scores, slice(None)) if layout.is_wide else _rows_by(variants)
