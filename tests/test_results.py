@@ -113,6 +113,25 @@ def test_the_table_fits_80_columns_and_cuts_no_number(standings, cli):
         assert figure in table
 
 
+@pytest.mark.parametrize(("length", "tables"), [(28, 2), (34, 3)])
+def test_a_wide_table_leaves_no_column_on_its_own(length, tables):
+    def solve(cost):
+        return lambda case: bakeoff.Reply("yes", 1000, 100, cost)
+
+    standings = quiz(**{"a" * length: solve(0.01), "b": solve(0.02)}).run(quiet=True)
+    for row in standings.rows:
+        row.dimensions.clear()
+        row.latency_ms_p50 = row.latency_ms_p90 = 12.5
+    heads = [line for line in standings.render().splitlines() if "Variant" in line]
+    assert len(heads) == tables and heads[-1].split()[-2:] == ["p50", "p90"]
+
+
+def test_a_note_is_said_once_beside_csv(cli):
+    Path("runs.csv").write_text("algo,env,return\nppo,Hopper,1\nsac,Hopper,2\n")
+    said = cli("training", "report", "runs.csv", "--format", "csv").stderr
+    assert said.count("No seed is recorded") == 1
+
+
 @pytest.mark.parametrize(
     "command", [["show"], ["cases", "--cases", "39"], ["compare", "good", "cheap"]]
 )

@@ -2,6 +2,7 @@
 
 from bakeoff.records.gate import GateReport
 from bakeoff.records.numbers import Scale, counted
+from bakeoff.records.splitting import split
 from bakeoff.render.blocks import Column, Layout, Line, Table, Tone, column, informative
 from bakeoff.render.text import printable
 
@@ -30,7 +31,11 @@ def lay_out_gate(report: GateReport) -> Layout:
     yield Table(
         [names, Column("Result", [row.finding for row in rows], "name"), *informative(measures)]
     )
-    yield [Line(f"{row.variant}: {'; '.join(row.reasons)}.") for row in rows if row.reasons]
+    yield [
+        Line(f"{', '.join(row.variant for row in alike)}: {reasons}.")
+        for reasons, alike in split(rows, lambda row: "; ".join(row.reasons)).items()
+        if reasons
+    ]
     for row in [row for row in rows if row.worse][:_VARIANTS_SHOWN]:
         worse = row.worse[:_CASES_SHOWN]
         part = f"; these are the first {len(worse)}" if len(worse) < len(row.worse) else ""

@@ -1,6 +1,6 @@
-"""The layout of plain lists, of the cells of a run, and of a dry run."""
+"""The layout of plain lists, and of the cells of a run."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -13,6 +13,13 @@ from bakeoff.records.times import as_datetime
 from bakeoff.render.blocks import Column, Layout, Line, Quote, Table, Tone
 
 _EXCERPT = 600
+# The fields that are not shown by their own name and type.
+_FIELDS: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "at": ("When", lambda at: _cell(as_datetime(at) if isinstance(at, float) else at)),
+    "commit": ("Commit", lambda commit: _cell(commit)[:8]),
+    "cost_usd": ("Cost", dollars),
+    "latency_ms": ("Latency", duration),
+}
 
 
 def lay_out_listing(listing: Listing) -> Layout:
@@ -22,14 +29,11 @@ def lay_out_listing(listing: Listing) -> Layout:
     columns = []
     for name in listing.columns:
         values = [getattr(row, name) for row in listing.rows]
-        if name == "at":
-            values = [as_datetime(v) if isinstance(v, float) else v for v in values]
-        is_text = any(isinstance(value, str | datetime) for value in values)
         if all(value is None for value in values):
             continue
-        cells = [_cell(value)[: 8 if name == "commit" else None] for value in values]
-        head = name.replace("_", " ").capitalize()
-        columns.append(Column(head, cells, "name" if is_text else "number"))
+        is_text = name == "at" or any(isinstance(value, str | datetime) for value in values)
+        head, cell = _FIELDS.get(name, (name.replace("_", " ").capitalize(), _cell))
+        columns.append(Column(head, list(map(cell, values)), "name" if is_text else "number"))
     yield Table(columns, title=listing.title)
 
 
@@ -52,7 +56,9 @@ def lay_out_cells(listing: CellListing) -> Layout:
     for cells in listing.cases:
         yield list(_case(cells, listing))
     if listing.shown < listing.matched:
-        yield Line(f"The first {listing.shown:,} are shown; --limit 0 shows all.", "quiet")
+        yield Line(
+            f"Showing {listing.shown:,} of {listing.matched:,}; --limit 0 shows all.", "quiet"
+        )
 
 
 def _case(cells: list[CellDetail], listing: CellListing) -> Iterator[Line | Quote]:

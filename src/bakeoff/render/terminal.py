@@ -89,33 +89,39 @@ class _Pen:
 
     def _fitted(self, table: Table) -> list[_Sized]:
         """The table as one or more that fit the width, each column with its own."""
-        sized = [(each, self._size(each)) for each in table.columns if each.kind != "picture"]
-
-        def used(columns: _Sized) -> int:
-            return sum(size + len(_GAP) for _, size in columns) - len(_GAP)
-
-        parts = [sized[: table.keys + 1]]
-        for each in sized[table.keys + 1 :]:
-            if used([*parts[-1], each]) > self._width:
-                parts.append(sized[: table.keys])
-            parts[-1].append(each)
-        room = min(self._width - used(parts[0]) - len(_GAP), _PICTURE_WIDTHS[-1])
+        parts = self._split(table, tight=False)
+        if len(parts) > 1:
+            parts = min(parts, self._split(table, tight=True), key=len)
+        room = min(self._width - _used(parts[0]) - len(_GAP), _PICTURE_WIDTHS[-1])
         for place, column in enumerate(table.columns):
             if column.kind == "picture" and room in _PICTURE_WIDTHS:
                 parts[0].insert(place, (column, room))
         return parts
 
-    def _size(self, column: Column) -> int:
-        """A long name wraps, and so does a long heading over numbers."""
+    def _split(self, table: Table, tight: bool) -> list[_Sized]:
+        keys = table.keys
+        sized = [(c, self._size(c, tight)) for c in table.columns if c.kind != "picture"]
+        parts = [sized[: keys + 1]]
+        for each in sized[keys + 1 :]:
+            if _used([*parts[-1], each]) > self._width:
+                parts.append(sized[:keys])
+            parts[-1].append(each)
+        if len(parts) > 1 and len(parts[-1]) == keys + 1 and len(parts[-2]) > keys + 2:
+            paired = [*sized[:keys], *sized[-2:]]  # or the last column would stand alone
+            if _used(paired) <= self._width:
+                parts[-2:] = [parts[-2][:-1], paired]
+        return parts
+
+    def _size(self, column: Column, tight: bool) -> int:
+        """A long name wraps, and so does a long heading over numbers; if `tight`, any heading."""
+        head = max(map(_length, column.head.split(" ") if tight else [column.head]))
         cells = max((_length(printable(str(cell))) for cell in column.cells), default=0)
         most = self._width // 2 if column.kind == "name" else max(cells, self._width // 3)
-        return max(min(max(cells, _length(column.head)), most), 1)
+        return max(min(max(cells, head), most), 1)
 
     def _table(self, columns: _Sized, highlight: int | None) -> Iterator[str]:
         yield from self._row(columns, [each.head for each, _ in columns], "title")
-        yield self._styled(
-            "─" * (sum(size + len(_GAP) for _, size in columns) - len(_GAP)), "quiet"
-        )
+        yield self._styled("─" * _used(columns), "quiet")
         for place, cells in enumerate(zip(*(each.cells for each, _ in columns), strict=True)):
             yield from self._row(columns, list(cells), "title" if place == highlight else None)
 
@@ -131,6 +137,10 @@ class _Pen:
                 styled = self._styled(text, "mark" if each.kind == "picture" else tone or each.tone)
                 parts.append(space + styled if each.kind == "number" else styled + space)
             yield _GAP.join(parts)
+
+
+def _used(columns: _Sized) -> int:
+    return sum(size + len(_GAP) for _, size in columns) - len(_GAP)
 
 
 def _whisker(cell: Whisker, width: int) -> str:
