@@ -184,6 +184,18 @@ def test_a_run_stores_its_settings_seed_and_commit():
     assert subprocess.check_output([*git, "status", "--short"]) == b""
 
 
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_cases_may_be_a_data_frame(library):
+    rows = [{"id": 1, "q": "a", "hint": "h"}, {"id": 2, "q": "b", "hint": None}]
+    cases = bakeoff.load_cases(__import__(library).DataFrame(rows))
+    assert [(case.id, case.value) for case in cases] == [("1", rows[0]), ("2", rows[1])]
+
+
+def test_a_wrong_keyword_is_blamed_on_eval():
+    with pytest.raises(TypeError, match=r"^Eval\..*'scorer'"):
+        declare(scorer=echo)
+
+
 def test_a_dry_run_calls_and_stores_nothing(server):
     ev = declare(prompt="Say {{q}}", models=[Model("m", base_url=server.url)], setup=pytest.fail)
     plan = json.loads(ev.run(dry_run=True, reps=2).render("json"))
@@ -216,6 +228,7 @@ def test_a_dry_run_calls_and_stores_nothing(server):
         ({"case_id": "nope"}, {}, "unknown case_id field"),
         ({"score": None}, {}, "needs a `score`"),
         ({"score": "exact"}, {}, "score must be a function"),
+        ({"score": [scorers.exact]}, {}, r"Call it: scorers.exact\("),
         ({"score": scorers.exact("nope")}, {}, "Case '0': unknown field 'nope'"),
         ({"score": lambda a, b, c: 1}, {}, r"score takes \(a, b, c\)"),
         ({"variants": {"f": lambda case, *, k: 1}}, {}, r"takes \(case, k\)"),

@@ -138,7 +138,7 @@ def test_judges_replace_the_score_and_are_averaged():
 
 
 def test_a_flag_takes_the_type_of_its_default():
-    with pytest.raises(InputError, match="Flag k takes ints, not 'many'"):
+    with pytest.raises(InputError, match="k must be a whole number, not 'many'"):
         declare(variants=ECHO, flags={"k": 1}).run(k="many")
 
 

@@ -100,11 +100,15 @@ def choose_cases(
     return list(cases[:limit])
 
 
-def _placed(source: CaseSource) -> Iterator[tuple[str, Any]]:
+def _placed(source: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(source, str | os.PathLike):
         from bakeoff.readers.rows import read_rows
 
         return read_rows(Path(source))
+    if hasattr(source, "iterrows"):  # pandas would give its header
+        source = source.astype(object).where(source.notna(), None).to_dict("records")
+    elif hasattr(source, "to_dicts"):  # and Polars its columns
+        source = source.to_dicts()
     return ((f"case {number}", value) for number, value in enumerate(source, 1))
 
 

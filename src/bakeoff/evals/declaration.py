@@ -17,6 +17,7 @@ from bakeoff.records.harness import Harness
 from bakeoff.records.model import Model
 from bakeoff.records.names import checked_board_name, checked_name
 from bakeoff.records.service import Service
+from bakeoff.scorers import BY_NAME
 
 Function = Callable[..., Any]
 
@@ -90,7 +91,12 @@ class Declaration:
         if isinstance(self.cases, Iterator):
             self.cases = list(self.cases)  # an eval can be run more than once
         self.folder = self.folder or _declaring_folder()
-        self.scoring()
+        for callback in self.scoring().callbacks.values():
+            for name, make in BY_NAME.items():
+                if callback.function is make:
+                    raise InputError(
+                        f"scorers.{name} makes a scorer. Call it: scorers.{name}(...)."
+                    )
         for name in HOOKS:
             self.hook(name)
 

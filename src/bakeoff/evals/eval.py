@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 from bakeoff.evals.blocking import wait_for
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 loading: ContextVar[str | None] = ContextVar("loading", default=None)
 
 
+@dataclass(eq=False, repr=False)  # again, so that a wrong keyword is blamed on Eval
 class Eval(Declaration):
     """Cases, the variants to try on them, and how to score an output.
 

@@ -157,13 +157,10 @@ def _labels(harnesses: Any) -> list[Any]:
 
 def _typed(flags: Mapping[str, Any], declared: Mapping[str, Any]) -> dict[str, Any]:
     """Each flag as the type of its default."""
-    typed = dict(flags)
-    for name, value in flags.items():
+    for name in flags:
         if name not in declared:
             raise unknown("flag", name, declared)
-        if (kind := type(declared[name])) in (bool, int, float):
-            try:
-                typed[name] = msgspec.convert(value, kind, strict=False)
-            except msgspec.ValidationError:
-                raise InputError(f"Flag {name} takes {kind.__name__}s, not {value!r}.") from None
-    return typed
+    kinds = {name: type(declared[name]) for name in flags}
+    fields = [(name, kind) for name, kind in kinds.items() if kind in (bool, int, float)]
+    typed = validated({name: flags[name] for name, _ in fields}, msgspec.defstruct("Flags", fields))
+    return {**flags, **msgspec.structs.asdict(typed)}

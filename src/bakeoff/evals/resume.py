@@ -105,7 +105,7 @@ class Inheritance:
             parts.append(f"scoring {counted(rescored, 'stored output')} again{cause}")
         parts.append(
             f"running {'' if self._run.epsilon is None else 'at most '}{sum(reasons.values()):,}"
-            + (f" ({to_run})" if to_run else "")
+            + (f" ({to_run})" if lost or self.stale else "")
         )
         return f"Resuming run {self._earlier.run.number}: {', '.join(parts)}."
 
