@@ -75,16 +75,18 @@ def test_the_evals_own_flags_and_backends(command, server):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("eval.py --shots abc", "'abc' is not a valid whole number"),
+        ("eval.py --shots abc", "'abc' is not a whole number"),
         ("eval.py --reps 0", "--reps"),
         ("eval.py --timeout -1", "timeout must be"),
         ("eval.py --topk 1", "--top-k"),
-        ("eval.py --top-k many", "takes ints"),
+        ("eval.py --top-k many", "top_k must be a whole number"),
         ("eval.py stray", "stray"),
         ("eval.py --cases 9", "unknown case '9'"),
         ("eval.py --cases 2 --split b", "unknown 'b' case '2'"),
         ("eval.py --resume 4", "has no run"),
         ("eval.py --output no/such.md", "no folder"),
+        ("eval.py --output standings.xlsx", "name it .md"),
+        ("--resume", "Missing argument 'EVAL'"),
         ("--strict eval.py", "go after EVAL"),
         ("nope.py", "no file nope.py"),
     ],
@@ -99,6 +101,30 @@ def test_an_error_in_the_eval_file_shows_its_own_line(command):
     Path("broken.py").write_text("x = 1\n1 / 0\n")
     said = command("run broken.py", 2).stderr
     assert 'broken.py", line 2' in said and "loading.py" not in said
+
+
+def test_a_png_that_cannot_be_drawn_is_refused_before_any_call(command, server, monkeypatch):
+    monkeypatch.setitem(sys.modules, "vl_convert", None)
+    [line] = command("run eval.py --output scores.png", 2).stderr.splitlines()
+    assert "extra `web`" in line and not server.asked
+
+
+def test_resume_may_come_before_the_eval(command):
+    command("run eval.py --variants flags")
+    assert "reusing 6 cells, running 0." in command("run --resume eval.py").stderr
+    assert "reusing 6 cells, running 6." in command("run --resume 1 eval.py --reps 2").stderr
+
+
+@pytest.mark.parametrize("line", ["sys.exit(0)", "ev.setup = lambda: sys.exit(1)"])
+def test_the_evals_code_cannot_choose_the_exit_code(command, line):
+    Path("eval.py").write_text(f"{Path('eval.py').read_text()}\nimport sys\n{line}")
+    assert "called sys.exit(" in command("run eval.py", 2).stderr
+
+
+def test_what_a_child_process_prints_stays_out_of_the_results(command, cli):
+    Path("eval.py").write_text(f"{Path('eval.py').read_text()}\nimport os\nos.system('echo child')")
+    done = cli("run", "eval.py", "--variants", "flags", "--format", "json")
+    assert json.loads(done.stdout)["board"] == "e" and "child" in done.stderr
 
 
 def test_a_dry_run_shows_the_plan(command, server):

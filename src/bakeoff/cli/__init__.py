@@ -9,9 +9,23 @@ from bakeoff import __version__
 from bakeoff.cli import evals, experiments, gate, live, managing, prompts, results, serve, training
 from bakeoff.cli.common import BAD_INPUT, INTERRUPTED, say
 
+_SECTIONS: dict[str, list[click.Command]] = {
+    "Run evals": evals.COMMANDS,
+    "Read results": [*results.COMMANDS, gate.gate, training.training, serve.serve],
+    "Go live": [experiments.experiment, prompts.prompts, *live.COMMANDS],
+    "Manage the store": managing.COMMANDS,
+}
+
 
 class _Commands(click.Group):
-    """Turns what a command raises into a message and an exit code."""
+    """Lists commands by their job, and turns what one raises into a message and an exit code."""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, commands in _SECTIONS.items():
+            rows = [(f"{each.name:{width}}", each.get_short_help_str(80)) for each in commands]
+            with formatter.section(title):
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
         import logging
@@ -53,17 +67,7 @@ _PLUMBING = ("bakeoff", "click", "asyncio", "contextlib")
 
 @click.group(
     cls=_Commands,
-    commands=[
-        *evals.COMMANDS,
-        *results.COMMANDS,
-        gate.gate,
-        *managing.COMMANDS,
-        *live.COMMANDS,
-        experiments.experiment,
-        prompts.prompts,
-        training.training,
-        serve.serve,
-    ],
+    commands=[command for commands in _SECTIONS.values() for command in commands],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="bakeoff")

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from functools import wraps
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -19,10 +20,50 @@ F = TypeVar("F", bound=Callable[..., Any])
 BAD_INPUT, INCOMPLETE, INTERRUPTED = 2, 3, 130
 _SUFFIXES = {".md": "markdown", ".json": "json", ".csv": "csv", ".html": "html"}
 _IMAGES = {".svg": "svg", ".png": "png"}
+# Other programs would take a file of one of these names for what it is not.
+_FOREIGN = (".jsonl", ".tsv", ".xlsx", ".parquet", ".yaml", ".yml", ".xml", ".pdf", ".jpg", ".gz")
 
 store_option = click.option(
-    "--store", metavar="PATH|URL", help="[default: $BAKEOFF_STORE or .bakeoff/bakeoff.db]"
+    "--store",
+    metavar="PATH|URL",
+    help="Where results are kept.  [default: $BAKEOFF_STORE or .bakeoff/bakeoff.db]",
 )
+epsilon_option = click.option(
+    "--epsilon",
+    type=float,
+    metavar="SCORE",
+    help="The lead that a race may overlook.  [default: 0.01]",
+)
+
+
+class Count(click.types.IntParamType):
+    """A whole number, without the `[x>=1]` that IntRange adds to help and errors."""
+
+    name = "N"
+
+    def __init__(self, least: int = 1) -> None:
+        self._least = least
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        if not str(value).isdecimal() or int(value) < self._least:
+            self.fail(f"{value!r} is not a whole number, {self._least} or more.", param, ctx)
+        return int(value)
+
+
+class WithOptionalValues(click.Command):
+    """Reads `--resume eval.py` as the bare flag and then the argument, if that has no other."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, list(args))
+        except click.MissingParameter:
+            bare = {
+                option.opts[0]: f"{option.opts[0]}={option.flag_value}"
+                for option in self.params
+                if isinstance(option, click.Option) and isinstance(option.flag_value, str)
+            }
+            ctx.params.clear()
+            return super().parse_args(ctx, [bare.get(arg, arg) for arg in args])
 
 
 def store_flag(store: str | None) -> list[str]:
@@ -32,23 +73,52 @@ def store_flag(store: str | None) -> list[str]:
     return ["--store", without_password(store)] if store else []
 
 
-def _writable(ctx: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+def _in_a_folder(ctx: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
     if path and not path.absolute().parent.is_dir():
         raise click.BadParameter(f"there is no folder {path.parent}.")
     return path
 
 
-def output_options(command: F) -> F:
-    command = click.option(
+def file_option(*flags: str, help: str) -> Callable[[F], F]:
+    """A file to write, which is refused before any work is done if it cannot be."""
+    kind = click.Path(dir_okay=False, writable=True, path_type=Path)
+    return click.option(*flags, type=kind, metavar="PATH", callback=_in_a_folder, help=help)
+
+
+def output_options(command: Callable[..., None], usual: str = "table") -> Callable[..., None]:
+    """Give a command --format and --output. Its `format` is settled before it does any work."""
+
+    @click.option(
+        "--format",
+        type=click.Choice(["table", *_SUFFIXES.values()], case_sensitive=False),
+        metavar="FORMAT",
+        help=f"table, markdown, json, csv or html.  [default: {usual}]",
+    )
+    @file_option(
         "--output",
         "-o",
-        type=click.Path(dir_okay=False, writable=True, path_type=Path),
-        callback=_writable,
         help="Write to this file, in the format of its suffix unless --format is given. "
         "A .svg or .png file gets the charts.",
-    )(command)
-    formats = click.Choice(["table", *_SUFFIXES.values()], case_sensitive=False)
-    return click.option("--format", type=formats, help="[default: table]")(command)
+    )
+    @wraps(command)
+    def settled(format: str | None, output: Path | None, **options: Any) -> None:
+        command(format=format or _format_of(output) or usual, output=output, **options)
+
+    return settled
+
+
+def _format_of(output: Path | None) -> str | None:
+    from bakeoff.records.errors import InputError, missing_extra
+
+    suffix, formats = output.suffix.lower() if output else "", _SUFFIXES | _IMAGES
+    if suffix in _FOREIGN:
+        raise InputError(
+            f"Cannot write {output}: name it {', '.join(formats)} or .txt, or give a --format. "
+            "`bakeoff export` writes outcomes as JSONL or Parquet."
+        )
+    if suffix == ".png" and not find_spec("vl_convert"):
+        raise missing_extra("A PNG", "web")
+    return formats.get(suffix)
 
 
 def names_option(flag: str, help: str) -> Callable[[F], F]:
@@ -81,6 +151,11 @@ def choices_among(options: dict[str, Any]) -> "Choices":
     return Choices(**{name: options.pop(name) for name in Choices.__struct_fields__})
 
 
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Without those that were left out, so that the library's defaults apply."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def write(path: Path, pieces: Iterable[str] | bytes) -> None:
     from bakeoff.records.errors import InputError
 
@@ -100,7 +175,7 @@ def results(command: Callable[..., "Shown"]) -> Callable[..., None]:
     @store_option
     @output_options
     @wraps(command)
-    def printing(format: str | None, output: Path | None, **options: Any) -> None:
+    def printing(format: str, output: Path | None, **options: Any) -> None:
         emit(command(**options), format, output)
 
     return printing
@@ -121,30 +196,29 @@ def open_board(name: str | None, store: str | None, new: bool = False) -> "Board
     return Board(name, store)
 
 
-def format_for(format: str | None, output: Path | None, usual: str = "table") -> str:
-    return format or _SUFFIXES.get(output.suffix.lower() if output else "", usual)
-
-
-def emit(result: "Shown", format: str | None, output: Path | None) -> None:
+def emit(
+    result: "Shown", format: str, output: Path | None, notes: Iterable[str] | None = None
+) -> None:
+    """Print a result. Its `notes`, if given, go to stderr; else only those that CSV would lose."""
     import shutil
 
     from bakeoff.render.formats import lay_out, render
 
-    if output and not format and (kind := _IMAGES.get(output.suffix.lower())):
+    if output and format in _IMAGES.values():
         from bakeoff.render.blocks import charts_in
         from bakeoff.render.charts.drawing import image
 
-        write(output, image(charts_in(lay_out(result)), kind))
-        return
-    if (format := format_for(format, output)) == "csv":  # which has no place for them
-        for note in getattr(result, "notes", ()):
-            say(note)
-    if output is None:
+        write(output, image(charts_in(lay_out(result)), format))
+    elif output:
+        write(output, render(result, format))
+    else:
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         sys.stdout.writelines(render(result, format, shutil.get_terminal_size().columns, colour))
         sys.stdout.flush()
-        return
-    write(output, render(result, format))
+    if notes is None:
+        notes = getattr(result, "notes", ()) if format == "csv" else ()
+    for note in notes:
+        say(note)
 
 
 def say(text: str) -> None:

@@ -1,8 +1,9 @@
-"""Commands that run evals: init, run and rescore."""
+"""Commands that take an eval's file: init, run, rescore and agreement."""
 
+import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,10 @@ import click
 
 from bakeoff.cli.common import (
     INCOMPLETE,
+    Count,
+    WithOptionalValues,
     emit,
+    epsilon_option,
     names_option,
     output_options,
     say,
@@ -23,18 +27,15 @@ if TYPE_CHECKING:
     from bakeoff.records.result import Shown
 
 _WITH_OWN_FLAGS = {"ignore_unknown_options": True, "allow_extra_args": True}
-_COUNT = click.IntRange(min=1)
-_COUNT.name = "whole number"
 _quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
 _budget = click.option("--budget", type=float, metavar="USD", help="Never spend more than this.")
 _sandbox = click.option(
     "--sandbox",
     type=click.Choice(["bubblewrap", "none"]),
-    help="Where agents and models' code run. With none, they can do all that you can.",
+    help="Where agents and models' code run. With none, they can do all that you can.  "
+    "[default: bubblewrap]",
 )
-_concurrency = click.option(
-    "--concurrency", type=_COUNT, metavar="N", help="Cells at once.  [default: 16]"
-)
+_concurrency = click.option("--concurrency", type=Count(), help="Cells at once.  [default: 16]")
 
 
 @click.command()
@@ -48,7 +49,7 @@ def init(folder: Path) -> None:
     names = ("eval.py", "cases.csv")
     for name in names:
         if (folder / name).exists():
-            raise InputError(f"{folder / name} exists. Name another folder: `bakeoff init DIR`.")
+            raise InputError(f"{folder / name} exists. Name another folder: `bakeoff init FOLDER`.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name in names:
@@ -58,7 +59,7 @@ def init(folder: Path) -> None:
     say(f"Wrote {' and '.join(names)}. Next: bakeoff run {folder / names[0]}")
 
 
-@click.command(context_settings=_WITH_OWN_FLAGS)
+@click.command(cls=WithOptionalValues, context_settings=_WITH_OWN_FLAGS)
 @click.argument("target", metavar="EVAL")
 @names_option("--models", "Run these models in place of the eval's.")
 @names_option("--harnesses", "Run these coding agents in place of the eval's.")
@@ -66,12 +67,12 @@ def init(folder: Path) -> None:
 @names_option("--variants", "Only these variants.")
 @names_option("--cases", "Only the cases with these ids.")
 @click.option("--split", metavar="NAME", help="Only the cases whose `split` field is this.")
-@click.option("--limit", type=_COUNT, metavar="N", help="Only the first N cases.")
-@click.option("--reps", type=_COUNT, metavar="N", help="Run each cell N times.")
-@click.option("--shots", type=_COUNT, metavar="N", help="Try until a pass, N times at most.")
+@click.option("--limit", type=Count(), help="Only the first N cases.")
+@click.option("--reps", type=Count(), help="Run each cell N times.")
+@click.option("--shots", type=Count(), help="Try until a pass, N times at most.")
 @_concurrency
 @click.option("--timeout", type=float, metavar="SECONDS", help="Fail a shot that takes longer.")
-@click.option("--retries", type=int, metavar="N", help="Tries after an outage.  [default: 3]")
+@click.option("--retries", type=Count(0), help="Tries after an outage.  [default: 3]")
 @click.option("--seed", type=int, metavar="N", help="The source of ctx.seed.  [default: random]")
 @click.option("--backend", metavar="NAME", help="One of the eval's `backends`.")
 @click.option(
@@ -82,7 +83,7 @@ def init(folder: Path) -> None:
     help="Reuse what still stands of a run, by default the latest.",
 )
 @click.option("--race", is_flag=True, help="Stop running a variant once it cannot be best.")
-@click.option("--epsilon", type=float, help="A race's margin.  [default: 0.01]")
+@epsilon_option
 @_budget
 @_sandbox
 @click.option("--keep-workspaces", is_flag=True, help="Keep agents' folders, beside the store.")
@@ -91,7 +92,7 @@ def init(folder: Path) -> None:
 @_quiet
 @store_option
 @output_options
-def run(target: str, format: str | None, output: Path | None, **options: Any) -> None:
+def run(target: str, format: str, output: Path | None, **options: Any) -> None:
     """Run an eval and print its standings.
 
     EVAL is FILE.py, FILE.py:NAME or FILE.yaml. The eval's own flags may follow it.
@@ -110,8 +111,11 @@ def run(target: str, format: str | None, output: Path | None, **options: Any) ->
 @_quiet
 @store_option
 @output_options
-def rescore(target: str, format: str | None, output: Path | None, **options: Any) -> None:
-    """Score stored outputs again, generating nothing."""
+def rescore(target: str, format: str, output: Path | None, **options: Any) -> None:
+    """Score stored outputs again, generating nothing.
+
+    The scores become a new run. EVAL is FILE.py, FILE.py:NAME or FILE.yaml.
+    """
     _perform(
         target, options["store"], format, output, lambda e, flags: e.rescore(flags=flags, **options)
     )
@@ -120,8 +124,12 @@ def rescore(target: str, format: str | None, output: Path | None, **options: Any
 @click.command()
 @click.argument("target", metavar="EVAL")
 @click.argument("labelled", metavar="FILE")
-@click.option("--output-field", default="output", show_default=True, metavar="NAME")
-@click.option("--label-field", default="label", show_default=True, metavar="NAME")
+@click.option(
+    "--output-field", default="output", show_default=True, metavar="NAME", help="Holds each output."
+)
+@click.option(
+    "--label-field", default="label", show_default=True, metavar="NAME", help="Holds pass or fail."
+)
 @_concurrency
 @_budget
 @output_options
@@ -130,7 +138,7 @@ def agreement(
     labelled: str,
     output_field: str,
     label_field: str,
-    format: str | None,
+    format: str,
     output: Path | None,
     **options: Any,
 ) -> None:
@@ -138,7 +146,7 @@ def agreement(
     from bakeoff.evals.agreement import agreement as measure
     from bakeoff.evals.loading import load_eval
 
-    with redirect_stdout(sys.stderr):
+    with _users_code():
         report = measure(
             load_eval(target), labelled, output=output_field, label=label_field, **options
         )
@@ -150,7 +158,7 @@ def agreement(
 def _perform(
     target: str,
     store: str | None,
-    format: str | None,
+    format: str,
     output: Path | None,
     work: Callable[["Eval", dict[str, Any]], "Shown"],
 ) -> None:
@@ -170,8 +178,7 @@ def _perform(
     if target.startswith("-"):
         raise click.UsageError(f"No such option: {target}. An eval's own flags go after EVAL.")
     try:
-        # What users' code prints must not end up inside the results.
-        with redirect_stdout(sys.stderr):
+        with _users_code():
             declared = load_eval(target)
             result = work(declared, _own_flags(declared.flags, click.get_current_context().args))
     except Interrupted as stop:
@@ -182,6 +189,24 @@ def _perform(
         more = " --budget MORE" if any(n.startswith("Stopped early") for n in result.notes) else ""
         say(f"To measure the rest: {resume_command(result.run)}{more}")
         raise click.exceptions.Exit(INCOMPLETE)
+
+
+@contextmanager
+def _users_code() -> Iterator[None]:
+    """The results and the exit code stay ours, whatever that code or a program it starts does."""
+    from bakeoff.records.errors import InputError
+
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except SystemExit as stop:
+        raise InputError(f"The eval's own code called sys.exit({stop.code!r}).") from None
+    finally:
+        sys.stdout.flush()
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 def _own_flags(declared: Mapping[str, Any], args: Sequence[str]) -> dict[str, Any]:

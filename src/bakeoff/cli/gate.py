@@ -1,5 +1,6 @@
 """`bakeoff gate`: fail a CI job on a real regression."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import click
 
 from bakeoff.cli.common import (
     emit,
-    format_for,
+    file_option,
     output_options,
     reading_options,
     store_option,
@@ -18,24 +19,31 @@ from bakeoff.cli.common import (
 @click.command()
 @click.argument("source")
 @click.option("--baseline", metavar="SOURCE", help="What it must not be worse than.")
-@click.option("--margin", type=float, help="The drop that does not matter.  [default: 0.02]")
-@click.option("--strict", is_flag=True, help="Fail when the result is inconclusive.")
-@click.option("--min-score", type=float, help="A floor on each variant's mean score.")
-@click.option("--max-score", type=float, help="A ceiling on it.")
-@click.option("--min-cost-usd", type=float, help="A floor on each variant's total cost.")
-@click.option("--max-cost-usd", type=float, help="A ceiling on it.")
-@click.option("--min-latency-ms", type=float, help="A floor on each variant's p90 latency.")
-@click.option("--max-latency-ms", type=float, help="A ceiling on it.")
 @click.option(
-    "--junit", type=click.Path(dir_okay=False, path_type=Path), help="Also write JUnit XML."
+    "--margin", type=float, metavar="SCORE", help="The drop that does not matter.  [default: 0.02]"
 )
+@click.option("--strict", is_flag=True, help="Fail when the result is inconclusive.")
+@click.option(
+    "--min-score", type=float, metavar="SCORE", help="A floor on each variant's mean score."
+)
+@click.option("--max-score", type=float, metavar="SCORE", help="A ceiling on it.")
+@click.option(
+    "--min-cost-usd", type=float, metavar="USD", help="A floor on each variant's total cost."
+)
+@click.option("--max-cost-usd", type=float, metavar="USD", help="A ceiling on it.")
+@click.option(
+    "--min-latency-ms", type=float, metavar="MS", help="A floor on each variant's p90 latency."
+)
+@click.option("--max-latency-ms", type=float, metavar="MS", help="A ceiling on it.")
+@file_option("--junit", help="Also write JUnit XML to this file.")
 @reading_options
 @store_option
-@output_options
-def gate(junit: Path | None, format: str | None, output: Path | None, **options: Any) -> None:
+@partial(output_options, usual="markdown")
+def gate(junit: Path | None, format: str, output: Path | None, **options: Any) -> None:
     """Fail on a real regression, or a broken limit.
 
-    Prints Markdown by default. Exits 1 on a regression, and 3 if results are missing.
+    A SOURCE is BOARD, BOARD@RUN, BOARD@previous, a file or a folder. Exits 1 on a regression
+    or a broken limit, and 3 if results are missing.
     """
     from bakeoff.ranking import questions
     from bakeoff.render import gates
@@ -43,5 +51,5 @@ def gate(junit: Path | None, format: str | None, output: Path | None, **options:
     report = questions.gate(**options)
     if junit:
         write(junit, [gates.junit(report)])
-    emit(report, format_for(format, output, "markdown"), output)
+    emit(report, format, output)
     raise click.exceptions.Exit(report.exit_code)

@@ -1,4 +1,4 @@
-"""Commands that manage what a store holds: import, export and reset."""
+"""Commands that manage what a store holds: import, export, reset and copy."""
 
 import sys
 from pathlib import Path
@@ -6,18 +6,21 @@ from typing import Any
 
 import click
 
-from bakeoff.cli.common import reading_options, say, store_flag, store_option
+from bakeoff.cli.common import file_option, reading_options, say, store_flag, store_option
 
 
 @click.command("import")
 @click.argument(
     "paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(path_type=Path)
 )
-@click.option("--board", required=True, help="The board to add them to.")
+@click.option("--board", required=True, metavar="NAME", help="The board to add them to.")
 @reading_options
 @store_option
 def import_(paths: tuple[Path, ...], **options: Any) -> None:
-    """Store the results in files. Importing twice adds nothing."""
+    """Add result files to a board.
+
+    A PATH is a table, an export, or another tool's logs. Importing twice adds nothing.
+    """
     from bakeoff.transfer.importing import import_results
 
     imported = import_results(*paths, **options)
@@ -30,11 +33,10 @@ def import_(paths: tuple[Path, ...], **options: Any) -> None:
 @click.option(
     "--format",
     type=click.Choice(["jsonl", "csv", "parquet"], case_sensitive=False),
-    help="[default: by the suffix of --output, else jsonl]",
+    metavar="FORMAT",
+    help="jsonl, csv or parquet.  [default: by the suffix of --output, else jsonl]",
 )
-@click.option(
-    "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file."
-)
+@file_option("--output", "-o", help="Write to this file.")
 @store_option
 def export(board: str, output: Path | None, format: str | None, store: str | None) -> None:
     """Write a board's outcomes, in a form that import and gate read."""
@@ -53,7 +55,7 @@ def export(board: str, output: Path | None, format: str | None, store: str | Non
 @click.option("--purge", is_flag=True, help="Delete it for good, with all that was set aside.")
 @store_option
 def reset(board: str, yes: bool, undo: bool, purge: bool, store: str | None) -> None:
-    """Empty a board. Its prompts, champion and roles stay."""
+    """Empty a board, in a way that can be undone. Its prompts, champion and roles stay."""
     import shlex
 
     from bakeoff.live.resetting import reset_board, undo_reset
@@ -82,14 +84,14 @@ def reset(board: str, yes: bool, undo: bool, purge: bool, store: str | None) -> 
                 raise InputError("Nothing was reset. Answer y, or pass --yes.")
         reset_board(db, board, purge)
         back = shlex.join(["bakeoff", "reset", board, "--undo", *store_flag(store)])
-        say(f"Purged {board}." if purge else f"Set aside {held}. To bring them back: {back}")
+        say(f"Purged {board}." if purge else f"Set aside {held}. To undo: {back}")
         if roles := roles_of(db, board):
             say(f"Its roles are boards of their own, and were not reset: {', '.join(roles)}.")
 
 
 @click.command()
-@click.argument("source")
-@click.argument("destination")
+@click.argument("source", metavar="STORE")
+@click.argument("destination", metavar="NEW_STORE")
 def copy(source: str, destination: str) -> None:
     """Copy one store to a new one, whole.
 
@@ -102,4 +104,4 @@ def copy(source: str, destination: str) -> None:
     say(f"Copied {counted(copy_store(source, destination), 'board')} to {store_path(destination)}.")
 
 
-COMMANDS = [copy, import_, export, reset]
+COMMANDS = [import_, export, reset, copy]

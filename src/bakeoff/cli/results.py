@@ -1,4 +1,4 @@
-"""Commands that read results: show, compare, cases, runs and boards."""
+"""Commands that read results: show, compare, cases, race, runs and boards."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bakeoff.cli.common import (
+    Count,
     choices_among,
     emit,
-    format_for,
+    epsilon_option,
+    given,
     names_option,
     output_options,
     reading_options,
     results,
-    say,
     store_option,
 )
 
@@ -21,32 +22,37 @@ if TYPE_CHECKING:
     from bakeoff.records.result import Shown
 
 _CASES_FOR_READING = 20
+_SOURCES = (
+    "A SOURCE is BOARD, BOARD@RUN, BOARD@previous, a file or a folder. With none, it is the board "
+    "last written to."
+)
 _sources = click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 _since = click.option(
     "--since", metavar="WHEN", help="Live outcomes since a date, or the last 24h or 7d."
 )
 
 
-@click.command()
+@click.command(epilog=_SOURCES)
 @_sources
 @click.option("--by", metavar="FIELD", help="Break the scores down by a case field.")
-@click.option("--rank-by", type=click.Choice(["composite", "score", "wilson", "cost", "latency"]))
+@click.option(
+    "--rank-by",
+    type=click.Choice(["composite", "score", "wilson", "cost", "latency"]),
+    metavar="WHAT",
+    help="score, cost or latency; on a live board, also composite or wilson.",
+)
 @_since
-@click.option("--top-k", type=click.IntRange(min=1), metavar="K", help="Only the first K rows.")
+@click.option("--top-k", type=Count(), metavar="K", help="Only the first K rows.")
 @reading_options
 @results
 def show(sources: tuple[str, ...], **options: Any) -> "Shown":
-    """Print standings.
-
-    A SOURCE is BOARD, BOARD@RUN, BOARD@previous, a file or a folder. With none, it is the
-    board last written to.
-    """
+    """Print standings."""
     from bakeoff.ranking import questions
 
     return questions.show(*sources, **options)
 
 
-@click.command()
+@click.command(epilog=_SOURCES)
 @click.argument("a")
 @click.argument("b")
 @_sources
@@ -60,7 +66,7 @@ def compare(a: str, b: str, sources: tuple[str, ...], **options: Any) -> "Shown"
     return questions.compare(a, b, *sources, **options)
 
 
-@click.command()
+@click.command(epilog=_SOURCES)
 @_sources
 @click.option("--failures", is_flag=True, help="Only the cells that did not pass.")
 @click.option("--disagree", nargs=2, metavar="A B", help="Only where A and B score differently.")
@@ -68,8 +74,7 @@ def compare(a: str, b: str, sources: tuple[str, ...], **options: Any) -> "Shown"
 @names_option("--cases", "Only the cases with these ids.")
 @click.option(
     "--limit",
-    type=click.IntRange(min=0),
-    metavar="N",
+    type=Count(0),
     help=f"At most N cases; 0 for all.  [default: {_CASES_FOR_READING}; all in json and csv]",
 )
 @click.option("--full", is_flag=True, help="Show long text whole, and models' reasoning.")
@@ -81,7 +86,7 @@ def cases(
     limit: int | None,
     full: bool,
     store: str | None,
-    format: str | None,
+    format: str,
     output: Path | None,
     **filters: Any,
 ) -> None:
@@ -92,7 +97,7 @@ def cases(
     from bakeoff.ranking.cells import list_cells, list_outcomes
     from bakeoff.ranking.sources import Live, opened
 
-    if limit is None and format_for(format, output) not in ("json", "csv"):
+    if limit is None and format not in ("json", "csv"):
         limit = _CASES_FOR_READING
     with opened(sources, store, choices_among(filters)) as found:
         if isinstance(found, Live):
@@ -100,9 +105,7 @@ def cases(
             return
         listing = list_cells(found, limit=limit or None, **filters)
         listing.full = full
-        emit(listing, format, output)
-        for note in found.notes:
-            say(note)
+        emit(listing, format, output, found.notes)
 
 
 @click.command()
@@ -128,17 +131,17 @@ def boards(store: str | None) -> "Shown":
         return list_boards(db)
 
 
-@click.command()
+@click.command(epilog=_SOURCES)
 @_sources
-@click.option("--epsilon", type=float, default=0.01, show_default=True, help="The margin.")
-@click.option("--seed", type=int, default=0, show_default=True, help="Decides the cases' order.")
+@epsilon_option
+@click.option("--seed", type=int, metavar="N", help="Decides the cases' order.  [default: 0]")
 @reading_options
 @results
 def race(sources: tuple[str, ...], **options: Any) -> "Shown":
     """Replay a race on full results, to see what it would save."""
     from bakeoff.ranking import questions
 
-    return questions.race(*sources, **options)
+    return questions.race(*sources, **given(options))
 
 
 COMMANDS = [show, compare, cases, race, runs, boards]

@@ -19,9 +19,20 @@ _file = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
-@click.option("--host", default="127.0.0.1", show_default=True, help="Any other needs a token.")
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="0 picks one."
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    metavar="ADDRESS",
+    help="Any but loopback needs a token.",
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8765,
+    show_default=True,
+    metavar="N",
+    help="0 picks a free one.",
 )
 @click.option(
     "--training",
@@ -29,8 +40,12 @@ _file = click.Path(exists=True, dir_okay=False, path_type=Path)
     multiple=True,
     help="Training runs to show. May be repeated.",
 )
-@click.option("--admin-token-file", type=_file, help="[default: $BAKEOFF_ADMIN_TOKEN]")
-@click.option("--app-token-file", type=_file, help="[default: $BAKEOFF_APP_TOKEN]")
+@click.option(
+    "--admin-token-file", type=_file, help="Holds the admin token.  [default: $BAKEOFF_ADMIN_TOKEN]"
+)
+@click.option(
+    "--app-token-file", type=_file, help="Holds the app token.  [default: $BAKEOFF_APP_TOKEN]"
+)
 @store_option
 def serve(
     host: str,

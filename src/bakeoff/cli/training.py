@@ -5,13 +5,23 @@ from typing import Any
 
 import click
 
-from bakeoff.cli.common import INCOMPLETE, F, emit, names_option, output_options, say
+from bakeoff.cli.common import (
+    INCOMPLETE,
+    Count,
+    F,
+    WithOptionalValues,
+    emit,
+    given,
+    names_option,
+    output_options,
+)
 
 _DRIFTED = 1
-_count = click.IntRange(min=1)
 _OPTIONS = [
     click.argument("paths", nargs=-1, required=True, metavar="PATH..."),
-    click.option("--pattern", help="Name the parts of a path: '{algo}/{env}_{seed}'."),
+    click.option(
+        "--pattern", metavar="PATTERN", help="Name the parts of a path: '{algo}/{env}_{seed}'."
+    ),
     click.option("--metric", metavar="NAME", help="The column or tag.  [default: the return]"),
     click.option("--lower-is-better", is_flag=True, help="For a loss or a cost."),
     click.option(
@@ -19,7 +29,7 @@ _OPTIONS = [
         type=click.Choice(["training", "evaluation"]),
         help="What monitor files recorded.  [default: training]",
     ),
-    click.option("--step-size", type=_count, metavar="N", help="Steps between a .npy's points."),
+    click.option("--step-size", type=Count(), help="Steps between a .npy's points."),
     click.option("--reference", metavar="FILE", help="Normalise by this env, random, human table."),
     click.option("--manifest", metavar="FILE", help="Report drift from this YAML manifest."),
     click.option(
@@ -31,15 +41,17 @@ _OPTIONS = [
         help="Exit 1 on any drift, or on: warning, error, unknown-preset, protocol-mismatch.",
     ),
     click.option(
-        "--group-by", type=click.Choice(["algo-env", "preset"]), help="[default: algo-env]"
+        "--group-by",
+        type=click.Choice(["algo-env", "preset"]),
+        help="Which runs are pooled.  [default: algo-env]",
     ),
     names_option("--algo", "Only these algorithms."),
     names_option("--env", "Only these environments."),
-    click.option("--min-seeds", type=_count, metavar="N", help="Drop groups with fewer seeds."),
+    click.option("--min-seeds", type=Count(), help="Drop groups with fewer seeds."),
     click.option("--baseline", metavar="NAME", help="Compare with this algorithm or preset."),
     click.option("--sort-by", metavar="FIELD", help="Order the rows by a field of the JSON."),
     click.option("--descending", is_flag=True, help="With --sort-by, the largest first."),
-    click.option("--top-k", type=_count, metavar="K", help="Only the first K rows of a table."),
+    click.option("--top-k", type=Count(), metavar="K", help="Only the first K rows of a table."),
 ]
 
 
@@ -60,7 +72,7 @@ def training() -> None:
     """
 
 
-@training.command()
+@training.command(cls=WithOptionalValues)
 @_shared_options
 @output_options
 def report(**options: Any) -> None:
@@ -68,7 +80,7 @@ def report(**options: Any) -> None:
     _print("report", **options)
 
 
-@training.command()
+@training.command(cls=WithOptionalValues)
 @_shared_options
 @click.option(
     "--rank-by",
@@ -76,8 +88,8 @@ def report(**options: Any) -> None:
     help="best, best-mean, latest, gap, median, stability, confidence, iqr, delta-vs-baseline or "
     "ratio-vs-baseline. Add -normalized to rank normalised scores.  [default: best]",
 )
-@click.option("--resamples", type=int, metavar="N", help="For the bootstrap.  [default: 2000]")
-@click.option("--seed", type=int, metavar="N", help="For the bootstrap.  [default: 0]")
+@click.option("--resamples", type=int, metavar="N", help="The bootstrap's draws.  [default: 2000]")
+@click.option("--seed", type=int, metavar="N", help="The bootstrap's seed.  [default: 0]")
 @output_options
 def leaderboard(**options: Any) -> None:
     """Rank the groups, and say whether the seeds support a winner."""
@@ -85,18 +97,15 @@ def leaderboard(**options: Any) -> None:
 
 
 def _print(
-    name: str, paths: tuple[str, ...], format: str | None, output: Path | None, **options: Any
+    name: str, paths: tuple[str, ...], format: str, output: Path | None, **options: Any
 ) -> None:
     from bakeoff import training
+    from bakeoff.render.training import remarks
 
-    result = getattr(training, name)(*paths, **{k: v for k, v in options.items() if v is not None})
-    emit(result, format, output)
+    result = getattr(training, name)(*paths, **given(options))
     # A table that is printed carries its own notes; a program's user would never see them.
-    if output or format in ("json", "csv"):
-        from bakeoff.render.training import remarks
-
-        for line in remarks(result):
-            say(line.text)
+    unseen = remarks(result) if output or format in ("json", "csv") else []
+    emit(result, format, output, [line.text for line in unseen])
     if result.drift and result.drift.fail_reasons:
         raise click.exceptions.Exit(_DRIFTED)
     if result.unreadable:
