@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import bakeoff
+from bakeoff.store.database import Database
 
 STORE = Path(".bakeoff/bakeoff.db")
 
@@ -61,3 +62,24 @@ def test_a_store_that_is_not_ours_to_write_is_left_untouched(spoil, message):
     with pytest.raises(bakeoff.StoreError, match=message):
         run()
     assert STORE.read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    "store", ["dbname=evals password=hunt3r", "postgresql:/me:hunt3r@db/evals"]
+)
+def test_a_mistyped_url_does_not_become_a_file(store):
+    with pytest.raises(bakeoff.StoreError, match="postgresql:// URL") as refusal:
+        run(store=store)
+    assert "hunt3r" not in str(refusal.value) and not any(Path().iterdir())
+
+
+def test_a_run_is_claimed_under_every_name_of_its_store():
+    run()
+    Path("link.db").symlink_to(STORE)
+    with (
+        Database() as one,
+        Database("link.db") as other,
+        one.claim("run1", "taken"),
+        pytest.raises(bakeoff.StoreError, match="taken"),
+    ):
+        other.claim("run1", "taken").__enter__()

@@ -252,6 +252,7 @@ def test_an_older_store_is_migrated_whole_and_a_newer_one_is_refused(store, monk
     [
         "postgresql://team:{0}@127.0.0.1:{1}/postgres",
         "postgres://team@127.0.0.1:{1}/postgres?password={0}",
+        "postgres://team@127.0.0.1:{1}/postgres?password=x@{0}",
         "postgresql://team:{0}%zz@127.0.0.1:{1}/postgres",
         "postgresql://team:{0}@127.0.0.1:{1}/postgres?unknown=1",
     ],
@@ -260,6 +261,18 @@ def test_a_password_never_prints(postgres, cli, url):
     done = cli("boards", "--store", url.format("hunt3r", postgres.port), code=2)
     assert "Cannot use the store" in done.stderr
     assert "hunt3r" not in done.stderr + done.stdout
+
+
+def test_a_password_that_is_a_common_word_changes_no_name(postgres, cli):
+    import psycopg
+
+    url = postgres.url()
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("CREATE ROLE plain SUPERUSER LOGIN PASSWORD 'postgres'")
+    url = url.replace("team:s3cr3t", "plain:postgres")
+    cli("record", "b", "postgres-rag", "--success", "--store", url)
+    exported = cli("export", "b", "--store", url).stdout
+    assert json.loads(exported)["variant"] == "postgres-rag"
 
 
 def test_a_printed_command_and_a_copy_hide_the_password(postgres, cli):

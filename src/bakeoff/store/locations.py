@@ -14,11 +14,14 @@ Location: TypeAlias = str | os.PathLike[str] | None
 MEMORY = ":memory:"
 USUAL_FOLDER = ".bakeoff"
 # Not urlsplit: a password with an unescaped "/" or "@" must be hidden too.
-_PASSWORD = re.compile(r"(?<=://)([^:/]*:)(.*)(?=@)|([?&]\w*password=)([^&]*)", re.S)
+_IN_LOGIN = re.compile(r"(://[^:/]*:)(.*)(?=@)", re.S)
+_IN_QUERY = re.compile(r"([?&]\w*password=)([^&]*)")
+# A mistyped URL, or libpq's other notation, would become a file named after the password.
+_NO_PATH = re.compile(r"://|^postgres(ql)?:|\b(password|dbname) *=", re.I)
 
 
 def without_password(text: str) -> str:
-    return _PASSWORD.sub(lambda found: f"{found[1] or found[3]}***", text)
+    return _IN_LOGIN.sub(r"\1***", _IN_QUERY.sub(r"\1***", text))
 
 
 class Address:
@@ -26,10 +29,13 @@ class Address:
 
     def __init__(self, url: str) -> None:
         self._url = url
-        found = [match[2] or match[4] for match in _PASSWORD.finditer(url)]
-        self._passwords = {form for each in found if each for form in (each, unquote(each))}
+        found = _IN_QUERY.findall(url) + _IN_LOGIN.findall(_IN_QUERY.sub("", url))
+        self._passwords = {form for _, each in found if each for form in (each, unquote(each))}
         for password in self._passwords:
-            protect(password)
+            # A word such as "postgres" may well be in a case or a name, which must stay as it is.
+            is_word = password.isalpha() and password.islower()
+            for secret in [f":{password}@", f"password={password}"] if is_word else [password]:
+                protect(secret)
 
     def __fspath__(self) -> str:
         return self._url
@@ -50,7 +56,7 @@ def store_path(location: Location = None) -> Path | Address:
     name = os.fspath(location or os.environ.get("BAKEOFF_STORE") or f"{USUAL_FOLDER}/bakeoff.db")
     if name.startswith(("postgresql://", "postgres://")):
         return Address(name)
-    if "://" in name:
+    if _NO_PATH.search(name):
         raise StoreError("A store is the path of a SQLite file, or a postgresql:// URL.")
     path = Path(name).expanduser().absolute()
     return path / "bakeoff.db" if os.path.isdir(path) or name.endswith("/") else path  # noqa: PTH112

@@ -89,7 +89,7 @@ class Sqlite:
     @contextmanager
     def claim(self, name: str) -> Iterator[bool]:
         """SQLite's own lock on a file beside the store, which works on every system."""
-        path = Path(f"{self._path}-{name}.lock")
+        path = Path(f"{os.path.realpath(self._path or MEMORY)}-{name}.lock")
         try:
             lock = sqlite3.connect(path, timeout=0, isolation_level=None)
         except sqlite3.Error as error:
@@ -160,6 +160,7 @@ class Sqlite:
 def _uri(path: Path) -> str:
     # Reading in WAL mode makes files beside the store. Where they cannot be made, and no writer has
     # left any, the store is read as it stands.
+    path = Path(os.path.realpath(path))
     is_sealed = path.exists() and not os.access(path.parent, os.W_OK)
     return path.as_uri() + (
         "?immutable=1" if is_sealed and not Path(f"{path}-wal").exists() else ""
