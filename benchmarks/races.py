@@ -55,7 +55,7 @@ def _savings() -> None:
 
 
 def _overhead() -> None:
-    """Processor time a cell, with variants and a scorer that do next to nothing."""
+    """Processor time a cell, with variants and a scorer that do next to nothing. Best of 3."""
     rng = np.random.default_rng(0)
     head("100 variants × 10,000 cases", "Cells raced", "Full matrix", "Race", "Added")
     for title, means in (
@@ -63,8 +63,8 @@ def _overhead() -> None:
         ("Spread out", rng.uniform(0.3, 0.7, 100)),
     ):
         matrix = (rng.random((100, 10_000)) < means[:, None]).tolist()
-        cells, raced = _timed(matrix, race=True)
-        _, full = _timed(matrix, race=False)
+        rounds = [[_timed(matrix, race) for race in (True, False)] for _ in range(3)]
+        (cells, raced), (_, full) = map(min, zip(*rounds, strict=True))
         row(
             title,
             f"{cells:,}",

@@ -72,9 +72,17 @@ def test_a_spent_budget_leaves_even_coverage_and_the_run_resumes(server):
     assert "budget of $1.00 is spent" in " ".join(stopped.notes)
     echo(server).run(budget=2, resume=True, quiet=True)
     assert 1.95 < sum(ledger.billed) <= 2
-    finished = echo(server).run(resume=True, quiet=True)
+    assert not echo(server).run(resume=True, quiet=True).complete
+    assert sum(ledger.billed) <= 2
+    finished = echo(server).run(resume=True, budget=100, quiet=True)
     assert (finished.complete, len(server.asked), finished.notes) == (True, 1200, [])
     assert spend(finished) == pytest.approx(sum(ledger.billed))
+
+
+def test_a_budget_too_small_for_one_cell_is_refused_and_stores_no_run(server):
+    with pytest.raises(bakeoff.InputError, match=r"one cell of \w+ can cost up to \$0\.0\d+"):
+        echo(server).run(budget=0.0001, quiet=True)
+    assert not server.asked and not Path(".bakeoff").exists()
 
 
 @pytest.mark.slow

@@ -78,11 +78,13 @@ def preview(
     panel: "Panel | None",
     cases: Sequence[Case],
     reused: Sequence[Outcome],
+    answered: Sequence[Outcome],
     max_charge: MaxCharge,
 ) -> Preview:
+    """Cells that are `answered` but not `reused` need only be scored again."""
     from bakeoff.stats.intervals import detectable_gap
 
-    done = Counter((outcome.variant, outcome.case) for outcome in reused)
+    scored, done = (Counter((o.variant, o.case) for o in each) for each in (reused, answered))
     rows = []
     judging: list[list[_Calls]] = [[] for _ in panel.variants] if panel else []
     for variant in variants:
@@ -91,9 +93,10 @@ def preview(
             messages, left = variant.messages(case), run.reps - done[variant.name, case.id]
             calls.append(_Calls(messages, messages, left, left * run.shots))
             if panel:
+                left = run.reps - scored[variant.name, case.id]
                 short, long = (panel.questions(o, case) for o in ("", panel.long_output(variant)))
                 for asked, (_, shortest), (_, longest) in zip(judging, short, long, strict=True):
-                    asked.append(calls[-1]._replace(shortest=shortest, longest=longest))
+                    asked.append(_Calls(shortest, longest, left, left * run.shots))
         row = _estimate(variant, endpoints, calls, max_charge)
         row.cells, row.reused = run.cases * run.reps, run.cases * run.reps - row.to_run
         row.first_prompt = redacted(calls[0].shortest) or None

@@ -10,7 +10,7 @@ from typing import Any
 from bakeoff.evals.budget import spent_on
 from bakeoff.evals.callbacks import Context
 from bakeoff.evals.cases import Case, choose_cases
-from bakeoff.evals.cells import Variant
+from bakeoff.evals.cells import Cell, Variant
 from bakeoff.evals.declaration import Declaration
 from bakeoff.evals.equipping import Equipment
 from bakeoff.evals.identity import describe_case, describe_run, describe_variants, needs_setup
@@ -24,7 +24,7 @@ from bakeoff.evals.session import conclude, prepared, run_into, runner_for
 from bakeoff.evals.threads import Threads
 from bakeoff.records.errors import InputError
 from bakeoff.records.listing import Preview
-from bakeoff.records.numbers import counted
+from bakeoff.records.numbers import counted, dollars
 from bakeoff.records.run import Run, place_in_race
 from bakeoff.records.secrets import protect_environment
 from bakeoff.records.standings import Standings
@@ -83,6 +83,8 @@ async def run_eval(
         await resolve_prompts(matrix.prompts.values(), cases, ctx, settings)
         if settings.spending.budget:
             kit.variants = _capped(declared, kit.variants, matrix, cases)
+            if not (earlier or dry_run):
+                _refuse_if_too_small(settings.spending.budget, kit, cases[0])
         stored_cases = [describe_case(case) for case in cases]
         inherited = Inheritance(earlier, run, stored_cases) if earlier else None
         if inherited:
@@ -90,9 +92,16 @@ async def run_eval(
         if dry_run:
             from bakeoff.evals.pricing import preview
 
-            reused = inherited.reused() if inherited else []
+            kept = inherited.kept.values() if inherited else ()
             return preview(
-                run, kit.variants, matrix.endpoints, kit.panel, cases, reused, declared.max_charge
+                run,
+                kit.variants,
+                matrix.endpoints,
+                kit.panel,
+                cases,
+                inherited.reused() if inherited else [],
+                [outcome for outcome in kept if outcome.status != "unmeasured"],
+                declared.max_charge,
             )
 
         await kit.send(cases, ctx)
@@ -125,6 +134,17 @@ def _capped(
             if variant.ceiling:
                 variant.ceiling(variant.messages(case))
     return capped
+
+
+def _refuse_if_too_small(budget: float, kit: Equipment, case: Case) -> None:
+    for variant in kit.variants:
+        most = variant.ceiling(variant.messages(case)) if variant.ceiling else 0
+        most += kit.panel.allowance(Cell(variant, case)) if kit.panel else 0
+        if most > budget:
+            raise InputError(
+                f"The budget is {dollars(budget)}, and one cell of {variant.name} can cost up to "
+                f"{dollars(most)}. Raise --budget, or lower `max_tokens`."
+            )
 
 
 async def _execute(

@@ -127,7 +127,6 @@ async def run_into(
                 stored.owe(runner.budget.spent)
     if runner.budget and runner.budget.ended:
         run.notes += [f"Stopped early: {runner.budget.ended}."]
-        run.settings["asked"].pop("budget", None)  # or a resume could do nothing
     stored.extend(run, [])
 
 

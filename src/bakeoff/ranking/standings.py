@@ -12,6 +12,7 @@ from bakeoff.ranking.rows import row_of
 from bakeoff.ranking.sheets import on_shared_cases
 from bakeoff.ranking.verdicts import verdict_on
 from bakeoff.records.errors import InputError
+from bakeoff.records.numbers import counted
 from bakeoff.records.outcome import Outcome
 from bakeoff.records.score import PASS_SCORE
 from bakeoff.records.sheet import Sheet
@@ -103,13 +104,15 @@ def _mark_frontier(rows: Sequence[Row]) -> None:
 
 def _notes(sheet: Sheet, rows: Sequence[Row]) -> list[str]:
     outcomes = {entry.name: entry.outcomes for entry in sheet.entries}
-    notes = []
+    notes, unrun = [], 0
     for row in rows:
         for status, count in (("failed", row.failed), ("unmeasured", row.unmeasured)):
             if count and (own := outcomes[row.variant]) is not None:
                 causes = (o.error or "no cause given" for o in own if o.status == status)
-                cause = " ".join(next(causes, "not run")[:300].split())
-                notes.append(f"{row.variant}: {count:,} {status}, such as: {cause}")
+                if cause := " ".join(next(causes, "")[:300].split()):
+                    notes.append(f"{row.variant}: {count:,} {status}, such as: {cause}")
+                else:
+                    unrun += count
         if row.substituted:
             notes.append(f"{row.variant} was answered by {', '.join(row.served_models)}.")
-    return notes
+    return notes + [f"{counted(unrun, 'cell')} not run."] * (unrun > 0)

@@ -11,13 +11,14 @@ from bakeoff.records.result import Shown
 from bakeoff.records.standings import Comparison, Standings
 from bakeoff.records.training import Leaderboard, TrainingReport
 from bakeoff.render import (
+    agreement,
     data,
     gates,
     html,
     listings,
     live,
     markdown,
-    spending,
+    previews,
     standings,
     training,
 )
@@ -32,8 +33,8 @@ _LAYOUTS: dict[type, Callable[[Any], Layout]] = {
     Item: listings.lay_out_item,
     Listing: listings.lay_out_listing,
     CellListing: listings.lay_out_cells,
-    Preview: spending.lay_out_preview,
-    Agreement: spending.lay_out_agreement,
+    Preview: previews.lay_out_preview,
+    Agreement: agreement.lay_out_agreement,
     TrainingReport: training.lay_out_report,
     Leaderboard: training.lay_out_leaderboard,
 }

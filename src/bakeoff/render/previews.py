@@ -1,11 +1,9 @@
-"""The layout of a dry run, and of a judge's agreement with labels."""
+"""The layout of a dry run."""
 
-from bakeoff.records.listing import Agreement, PlannedVariant, Preview
-from bakeoff.records.numbers import NONE, amount, counted, dollars, percent, span
+from bakeoff.records.listing import PlannedVariant, Preview
+from bakeoff.records.numbers import NONE, amount, counted, dollars
 from bakeoff.render.blocks import Column, Layout, Line, Quote, Table, column, informative
 from bakeoff.render.listings import excerpt, transcript
-
-_DISAGREEMENTS_SHOWN = 20
 
 
 def lay_out_preview(preview: Preview) -> Layout:
@@ -43,28 +41,3 @@ def _cost(rows: list[PlannedVariant]) -> str:
         high = dollars(sum(row.cost_usd_high or 0 for row in rows))
         return low if low == high else f"{low} to {high}"
     return NONE if all(row.cost_usd_low is None for row in rows) else f"{low} or more"
-
-
-def lay_out_agreement(report: Agreement) -> Layout:
-    yield Line(f"Agreement with {counted(report.cases, 'label')}", "title")
-    interval = span(report.agreement_low, report.agreement_high)
-    figures = {
-        "Agreement": percent(report.agreement),
-        "95% interval": interval,
-        "Cohen's kappa": NONE if report.kappa is None else f"{report.kappa:.2f}",
-        "False passes": f"{report.false_passes:,} of {report.cases - report.labelled_pass:,}",
-        "False fails": f"{report.false_fails:,} of {report.labelled_pass:,}",
-        "Unmeasured": f"{report.unmeasured:,}",
-        "Cost": dollars(report.judge_cost_usd),
-    }
-    yield Table(informative(Column(head, [cell]) for head, cell in figures.items()))
-    yield [
-        Quote(
-            f"Case {row.case}: labelled {'pass' if row.label else 'fail'}, scored {row.score:.3g}",
-            excerpt(row.notes or "", full=False),
-        )
-        for row in report.rows[:_DISAGREEMENTS_SHOWN]
-    ]
-    more = len(report.rows) - _DISAGREEMENTS_SHOWN
-    notes = [*report.notes, *[f"{more:,} more are in --format json."] * (more > 0)]
-    yield [Line(note, "quiet") for note in notes]
