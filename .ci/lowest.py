@@ -1,8 +1,11 @@
-"""Print pip constraints that pin each dependency to the lowest version that it declares."""
+"""Print pip constraints that pin what users install to the lowest versions that are declared."""
 
+import re
 import tomllib
 from pathlib import Path
 
-for requirement in tomllib.loads(Path("pyproject.toml").read_text())["project"]["dependencies"]:
-    name, lowest = requirement.split(">=")
-    print(f"{name}=={lowest}")
+project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
+extras = project["optional-dependencies"]
+for group in (project["dependencies"], extras["web"], extras["postgres"], extras["cluster"]):
+    for requirement in group:
+        print(re.sub(r"(\[.*\])?>=", "==", requirement))

@@ -53,7 +53,8 @@ def _sheets(path: Path) -> dict[str, list[Record]]:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for sheet in book.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet:
-                rows = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                rows = cells.to_python(skip_empty_area=False)
                 records = (Record(n, list(map(_text, row))) for n, row in enumerate(rows, 1))
                 sheets[sheet.name] = [each for each in records if not each.is_blank()]
     except (BadZipFile, CalamineError, EOFError, RuntimeError, zlib.error) as error:
