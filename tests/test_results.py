@@ -3,6 +3,9 @@
 import csv
 import io
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -124,6 +127,19 @@ def test_a_wide_table_leaves_no_column_on_its_own(length, tables):
         row.latency_ms_p50 = row.latency_ms_p90 = 12.5
     heads = [line for line in standings.render().splitlines() if "Variant" in line]
     assert len(heads) == tables and heads[-1].split()[-2:] == ["p50", "p90"]
+
+
+def test_a_long_name_wraps_between_its_parts():
+    assert "  openrouter/meta-llama/ " in quiz(**{LONG[:48]: solver(9, 0)}).run().render()
+
+
+def test_a_reader_that_hangs_up_is_not_a_failed_gate(standings):
+    ours, theirs = os.pipe()
+    os.close(ours)
+    command = [sys.executable, "-m", "bakeoff", "cases"]
+    done = subprocess.run(command, stdout=theirs, stderr=subprocess.PIPE)
+    os.close(theirs)
+    assert (done.returncode, done.stderr) == (141, b"")
 
 
 def test_a_note_is_said_once_beside_csv(cli):

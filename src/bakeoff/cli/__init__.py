@@ -1,5 +1,6 @@
 """The `bakeoff` command. Each command parses, calls and prints, and imports only when it runs."""
 
+import os
 import sys
 from typing import Any
 
@@ -7,7 +8,7 @@ import click
 
 from bakeoff import __version__
 from bakeoff.cli import evals, experiments, gate, live, managing, prompts, results, serve, training
-from bakeoff.cli.common import BAD_INPUT, INTERRUPTED, say
+from bakeoff.cli.common import BAD_INPUT, INTERRUPTED, PIPE_CLOSED, say
 
 _SECTIONS: dict[str, list[click.Command]] = {
     "Run evals": evals.COMMANDS,
@@ -40,8 +41,11 @@ class _Commands(click.Group):
         log.handlers, log.propagate = [Notes()], False
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
             raise
+        except BrokenPipeError:  # as after `| head`; click would exit 1, like a failed gate
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the last flush would fail too
+            ctx.exit(PIPE_CLOSED)
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
         except BakeoffError as error:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-BAD_INPUT, INCOMPLETE, INTERRUPTED = 2, 3, 130
+BAD_INPUT, INCOMPLETE, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
 _SUFFIXES = {".md": "markdown", ".json": "json", ".csv": "csv", ".html": "html"}
 _IMAGES = {".svg": "svg", ".png": "png"}
 # Other programs would take a file of one of these names for what it is not.

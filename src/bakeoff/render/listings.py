@@ -29,7 +29,7 @@ def lay_out_listing(listing: Listing) -> Layout:
     columns = []
     for name in listing.columns:
         values = [getattr(row, name) for row in listing.rows]
-        if all(value is None for value in values):
+        if all(value in (None, "") for value in values):
             continue
         is_text = name == "at" or any(isinstance(value, str | datetime) for value in values)
         head, cell = _FIELDS.get(name, (name.replace("_", " ").capitalize(), _cell))

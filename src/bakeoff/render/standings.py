@@ -68,8 +68,10 @@ def lay_out_comparison(comparison: Comparison) -> Layout:
         low, high = map(scale.change, (comparison.difference_low, comparison.difference_high))
         interval = "" if comparison.difference_low is None else f" (95%: {low} to {high})"
         lines.append(f"Difference: {scale.change(comparison.difference)}{scale.unit}{interval}.")
-    for quality, winner in comparison.winners.items():
-        lines.append(f"Winner for {quality}: {winner or 'none that the data shows'}.")
+    winners = comparison.winners
+    lines += [f"Winner for {quality}: {winner}." for quality, winner in winners.items() if winner]
+    if level := [quality for quality, winner in winners.items() if not winner]:
+        lines.append(f"The data shows no winner for {' or '.join(level)}.")
     if pairs:
         lines.append(
             f"Of {counted(pairs, 'case')}, {comparison.a} did better on {comparison.a_better:,} "

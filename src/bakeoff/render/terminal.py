@@ -41,7 +41,7 @@ def _length(text: str) -> int:
 
 
 def _wrapped(text: str, width: int) -> list[str]:
-    """Broken at spaces where it can be, and anywhere where it must."""
+    """Broken at spaces where it can be, else between the parts of a name, else anywhere."""
     lines = []
     for paragraph in printable(text).expandtabs(4).split("\n"):
         line, used = "", 0
@@ -51,13 +51,18 @@ def _wrapped(text: str, width: int) -> list[str]:
             if line and used + _length(word) > width:
                 lines.append(line)
                 line, used, word = "", 0, word.lstrip(" ")
-            for piece in [word] if _length(word) <= width else word:
+            for piece in [word] if _length(word) <= width else _pieces(word, width):
                 if used + (size := _length(piece)) > width:
                     lines.append(line)
                     line, used = "", 0
                 line, used = line + piece, used + size
         lines.append(line)
     return lines
+
+
+def _pieces(word: str, width: int) -> Iterator[str]:
+    for part in re.split("(?<=[/:])", word):
+        yield from [part] if _length(part) <= width else part
 
 
 class _Pen:
