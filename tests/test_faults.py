@@ -152,6 +152,19 @@ def test_a_read_only_store_is_read_and_refuses_a_run_before_any_call(cli, tmp_pa
         assert re.fullmatch(r"Error: Cannot use the store .* Make it .* writable.*\n", done.stderr)
 
 
+@needs_bubblewrap
+def test_a_store_that_was_read_while_read_only_can_be_written_again(cli):
+    cli("record", "live", "a", "--success")
+    # Without its capabilities, even root is bound by a file's mode.
+    plain = ["bwrap", "--dev-bind", "/", "/", "--cap-drop", "ALL", *BAKEOFF]
+    record = [*plain, "record", "live", "a", "--success"]
+    STORE.chmod(0o444)
+    assert b"1 outcome" in subprocess.check_output([*plain, "show"])
+    assert subprocess.run(record).returncode == 2
+    STORE.chmod(0o644)
+    assert subprocess.run(record).returncode == 0
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_damaged_store_is_named_without_a_traceback_and_left_as_it_is(seed):
     cases = [{"id": n, "topic": "sums"} for n in range(40)]

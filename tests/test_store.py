@@ -73,6 +73,11 @@ def test_a_mistyped_url_does_not_become_a_file(store):
     assert "hunt3r" not in str(refusal.value) and not any(Path().iterdir())
 
 
+def test_a_home_folder_that_does_not_exist_is_named():
+    with pytest.raises(bakeoff.StoreError, match="no such home"):
+        run(store="~no-such-user/store.db")
+
+
 def test_a_run_is_claimed_under_every_name_of_its_store():
     run()
     Path("link.db").symlink_to(STORE)

@@ -58,7 +58,10 @@ def store_path(location: Location = None) -> Path | Address:
         return Address(name)
     if _NO_PATH.search(name):
         raise StoreError("A store is the path of a SQLite file, or a postgresql:// URL.")
-    path = Path(name).expanduser().absolute()
+    try:
+        path = Path(name).expanduser().absolute()
+    except RuntimeError:
+        raise StoreError(f"Cannot use the store {name}: there is no such home folder.") from None
     return path / "bakeoff.db" if os.path.isdir(path) or name.endswith("/") else path  # noqa: PTH112
 
 

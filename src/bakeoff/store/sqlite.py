@@ -158,10 +158,10 @@ class Sqlite:
 
 
 def _uri(path: Path) -> str:
-    # Reading in WAL mode makes files beside the store. Where they cannot be made, and no writer has
-    # left any, the store is read as it stands.
+    # Reading in WAL mode makes files beside the store. Where they cannot be made, or would be
+    # read-only and so block later writers, and no writer has left any, it is read as it stands.
     path = Path(os.path.realpath(path))
-    is_sealed = path.exists() and not os.access(path.parent, os.W_OK)
+    is_sealed = path.exists() and not all(os.access(each, os.W_OK) for each in (path, path.parent))
     return path.as_uri() + (
         "?immutable=1" if is_sealed and not Path(f"{path}-wal").exists() else ""
     )
