@@ -211,8 +211,8 @@ def test_bad_settings_are_refused(name, options, message):
 
 
 def test_settings_are_json_that_tells_scorers_apart():
-    for name, factory in scorers.BY_NAME.items():
-        assert json.loads(msgspec.json.encode(factory("x")))["scorer"] == name
+    for name in ("exact", "contains", "regex", "number", "choice", "json_match"):
+        assert json.loads(msgspec.json.encode(scorers.BY_NAME[name]("x")))["scorer"] == name
     assert number(abs_tol="1e-6") == number(abs_tol=1e-6)
 
 

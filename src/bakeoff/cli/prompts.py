@@ -87,7 +87,7 @@ def best(board: str, role: str | None, tried: tuple[str, ...] | None, store: str
 
     live = _open(board, role, store)
     names = listed(tried or (), (each.id for each in live.variants()))
-    variant = live.next_best(*map(live.variant, names))  # a misspelled one would be given again
+    variant = live.next_best(*names)
     if variant is None:
         raise InputError(f"Every variant of {live.name} has been tried.")
     return Item(variant.id, variant)

@@ -290,7 +290,10 @@ class Board:
     def next_best(self, *tried: str | LiveVariant | Assignment) -> LiveVariant | None:
         """The best of those not tried yet, for a retry; None once all have been."""
         names = {each.variant if isinstance(each, Assignment) else _id_of(each) for each in tried}
-        return next((each for each in prompts.ranked(self._place) if each.id not in names), None)
+        ranked = prompts.ranked(self._place)
+        for stranger in {e for e in tried if isinstance(e, str)} - {each.id for each in ranked}:
+            self.variant(stranger)  # if it is misspelled, the one that was meant would come again
+        return next((each for each in ranked if each.id not in names), None)
 
     def _register(self, entries: Sequence[prompts.Entry], **options: bool) -> list[LiveVariant]:
         registered = self._set_up.register(entries, **options)

@@ -132,7 +132,7 @@ class Unit(NamedTuple):
 
 def units_after(db: Database, experiment_id: int, after: int) -> Iterator[Unit]:
     """In assignment order, read in growing batches since the first is often still open."""
-    size = 4
+    size = 1
     while True:
         rows = db.query(
             "SELECT id, arm, odds, deadline, key IS NOT NULL,"
@@ -144,4 +144,4 @@ def units_after(db: Database, experiment_id: int, after: int) -> Iterator[Unit]:
         yield from map(Unit._make, rows)
         if len(rows) < size:
             return
-        after, size = rows[-1][0], min(size * 16, 4096)
+        after, size = rows[-1][0], min(size * 64, 4096)

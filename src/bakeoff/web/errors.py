@@ -71,6 +71,8 @@ def explained(request: Request[Any, Any, Any], error: Exception) -> tuple[int, s
 def _sorted(error: Exception) -> tuple[int, str]:
     if isinstance(error, InputError):
         return 400, str(error)
+    if isinstance(error, UnicodeDecodeError):  # which older versions of msgspec let through
+        return 400, "The body is not UTF-8."
     if isinstance(error, StoreError):
         _log.error("%s", redact(str(error)))
         return 503, _MEANINGS[503]
