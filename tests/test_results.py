@@ -142,6 +142,10 @@ def test_a_reader_that_hangs_up_is_not_a_failed_gate(standings):
     assert (done.returncode, done.stderr) == (141, b"")
 
 
+def test_a_gate_gives_a_shared_reason_once(standings):
+    assert "good, cheap, " in bakeoff.gate("quiz", baseline="quiz@1").render("markdown")
+
+
 def test_a_note_is_said_once_beside_csv(cli):
     Path("runs.csv").write_text("algo,env,return\nppo,Hopper,1\nsac,Hopper,2\n")
     said = cli("training", "report", "runs.csv", "--format", "csv").stderr

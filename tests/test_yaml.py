@@ -55,6 +55,16 @@ export: true
     assert len(server.asked) == 8
 
 
+def test_numbers_with_a_trailing_zero_are_numbers_in_a_charge_and_for_a_judge(server):
+    judge = f"{{name: j, base_url: '{server.url}', price: [1, 1], params: {{top_p: 0.90}}}}"
+    Path("e.yaml").write_text(
+        "cases: [{q: a}]\nvariants: {f: 'json:dumps'}\nmax_charge: 0.10\n"
+        f"score: {{judge: {{model: {judge}, rubric: good}}}}"
+    )
+    load_eval("e.yaml").run(budget=5)
+    assert server.asked[0].body["top_p"] == 0.9
+
+
 def test_yaml_names_functions_in_files_and_modules():
     Path("own.py").write_text(
         "log = []\n"

@@ -5,7 +5,6 @@ import importlib
 import re
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -64,14 +63,18 @@ def _reach(folder: Path) -> None:
         sys.path.insert(0, str(folder))
 
 
-def _with_numbers(model: Any) -> Any:
-    """The reader leaves `0.90` and `1e-6` as text, which a server would refuse as a parameter."""
-    params = model.get("params") if isinstance(model, dict) else None
-    for name, value in params.items() if isinstance(params, dict) else ():
-        if isinstance(value, str) and re.fullmatch(r"-?(\d*\.\d+|[\d.]+e-?\d+)", value):
-            with suppress(ValueError):
-                model["params"][name] = float(value)
-    return model
+def _numbers(value: Any) -> Any:
+    """The reader leaves `0.90` and `1e-6` as text, since an answer may be written so."""
+    if isinstance(value, dict):
+        return {name: _numbers(each) for name, each in value.items()}
+    if isinstance(value, str) and re.fullmatch(r"-?(\d*\.\d+|\d+(\.\d*)?e-?\d+)", value):
+        return float(value)
+    return value
+
+
+def _model(model: Any) -> Any:
+    has_params = isinstance(model, dict) and "params" in model
+    return model | {"params": _numbers(model["params"])} if has_params else model
 
 
 class _YamlEval:
@@ -115,7 +118,9 @@ class _YamlEval:
             elif key == "prompt":
                 value = self._prompt(value)
             elif key == "models" and isinstance(value, list):
-                value = [_with_numbers(model) for model in value]
+                value = list(map(_model, value))
+            elif key == "max_charge":
+                value = _numbers(value)
             keywords[key] = value
         return keywords
 
@@ -143,6 +148,8 @@ class _YamlEval:
         if name not in scorers.BY_NAME:
             raise unknown("scorer", name, scorers.BY_NAME)
         make = scorers.BY_NAME[name]
+        if isinstance(settings, dict) and "model" in settings:
+            settings = settings | {"model": _model(settings["model"])}
         try:
             return make(**settings) if isinstance(settings, dict) else make(settings)
         except TypeError as error:
