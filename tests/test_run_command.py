@@ -127,6 +127,17 @@ def test_what_a_child_process_prints_stays_out_of_the_results(command, cli):
     assert json.loads(done.stdout)["board"] == "e" and "child" in done.stderr
 
 
+def test_every_option_of_every_command_is_explained():
+    def unexplained(parent):
+        for each in parent.commands.values():
+            yield from unexplained(each) if hasattr(each, "commands") else ()
+            for option in each.params:
+                if option.param_type_name == "option" and (option.help or "[").startswith("["):
+                    yield f"{each.name} {option.opts[0]}"
+
+    assert list(unexplained(commands)) == []
+
+
 def test_a_dry_run_shows_the_plan(command, server):
     assert "m:x" in command("run eval.py --dry-run").stdout
     assert not server.asked

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bakeoff.cli.common import open_board, results, say
+from bakeoff.cli.common import Count, open_board, results, say
 
 if TYPE_CHECKING:
     from bakeoff.records.experiment import Event
@@ -20,20 +20,45 @@ def experiment() -> None:
 
 @experiment.command()
 @_board
-@click.option("--control", metavar="VARIANT", help="[default: the champion]")
+@click.option("--control", metavar="VARIANT", help="The variant to beat.  [default: the champion]")
 @click.option(
-    "--challenger", "challengers", multiple=True, metavar="VARIANT", help="May be repeated."
+    "--challenger",
+    "challengers",
+    multiple=True,
+    metavar="VARIANT",
+    help="A variant to try against it. May be repeated.",
 )
 @click.option("--from-eval", metavar="SOURCE", help="Enter an eval's winner, or its --challenger.")
-@click.option("--fraction", type=float, help="The challengers' share of traffic.  [default: 0.1]")
-@click.option("--min-samples", type=int, help="Observations an arm, to promote.  [default: 50]")
-@click.option("--threshold", type=float, help="The lift worth switching for.  [default: 0.1]")
-@click.option("--window", metavar="TIME", help="How long to wait for an outcome.  [default: 1h]")
-@click.option("--missing", type=float, help="What no outcome counts as.  [default: 0]")
-@click.option("--metric", type=click.Choice(["success", "rating"]))
+@click.option(
+    "--fraction",
+    type=float,
+    metavar="SHARE",
+    help="The challengers' share of traffic.  [default: 0.1]",
+)
+@click.option(
+    "--min-samples",
+    type=Count(),
+    help="Observations in each arm before a promotion.  [default: 50]",
+)
+@click.option(
+    "--threshold", type=float, metavar="SCORE", help="The lift worth switching for.  [default: 0.1]"
+)
+@click.option(
+    "--window", metavar="DURATION", help="How long to wait for an outcome.  [default: 1h]"
+)
+@click.option(
+    "--missing", type=float, metavar="SCORE", help="What no outcome counts as.  [default: 0]"
+)
+@click.option(
+    "--metric",
+    type=click.Choice(["success", "rating"]),
+    help="What is compared.  [default: success]",
+)
 @click.option("--ramp/--no-ramp", default=None, help="Raise the share from 10% to 25% to 50%.")
 @click.option("--auto-promote/--no-auto-promote", default=None, help="Promote on the verdict.")
-@click.option("--replace", is_flag=True, help="Discard a running test that has other settings.")
+@click.option(
+    "--replace", is_flag=True, help="Discard a running experiment that has other settings."
+)
 @click.option("--restart", is_flag=True, help="Start afresh, even with the same settings.")
 @results
 def start(
@@ -43,7 +68,10 @@ def start(
     from_eval: str | None,
     **options: Any,
 ) -> "Shown":
-    """Start an experiment. Repeating the command changes nothing."""
+    """Start an experiment.
+
+    Repeating the command changes nothing. bakeoff.toml can change the defaults.
+    """
     from bakeoff.live.board import one_commit
 
     live = open_board(board, store, new=True)
@@ -64,7 +92,10 @@ def start(
 @click.argument("board", required=False)
 @results
 def status(board: str | None, store: str | None) -> "Shown":
-    """Show the verdict, the evidence and each arm."""
+    """Show the verdict, the evidence and each arm.
+
+    With no BOARD, it is the board last written to.
+    """
     return open_board(board, store).experiment()
 
 
@@ -90,7 +121,7 @@ def stop(board: str, store: str | None) -> "Shown":
 @experiment.command()
 @_board
 @click.argument("variant", required=False)
-@click.option("--force", is_flag=True, help="Even against the test's advice.")
+@click.option("--force", is_flag=True, help="Even against the verdict.")
 @results
 def promote(board: str, variant: str | None, force: bool, store: str | None) -> "Shown":
     """Give a challenger all traffic."""

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bakeoff.cli.common import open_board, results, store_option
+from bakeoff.cli.common import Count, open_board, results, store_option
 
 if TYPE_CHECKING:
     from bakeoff.records.result import Shown
@@ -15,8 +15,14 @@ _rating = click.Choice(list(_RATINGS))
 
 @click.command()
 @click.argument("board")
-@click.option("--key", help="Keeps its variant: a user's or a session's id.")
-@click.option("--policy", type=click.Choice(["thompson", "wilson", "champion"]))
+@click.option("--key", metavar="KEY", help="A user's or a session's id, which keeps its variant.")
+@click.option(
+    "--policy",
+    type=click.Choice(["thompson", "wilson", "champion"]),
+    metavar="POLICY",
+    help="How to pick if there has been no experiment: thompson, wilson or champion.  "
+    "[default: thompson on a role, else champion]",
+)
 @results
 def route(board: str, store: str | None, **options: Any) -> "Shown":
     """Choose the variant for a request.
@@ -33,18 +39,18 @@ def route(board: str, store: str | None, **options: Any) -> "Shown":
 @click.argument("board")
 @click.argument("variant", required=False)
 @click.option("--assignment", metavar="ID", help="From `bakeoff route`, in place of VARIANT.")
-@click.option("--success/--failure", default=None)
-@click.option("--score", type=float, help="From 0 to 1, in place of --success.")
+@click.option("--success/--failure", default=None, help="Whether the variant did the job.")
+@click.option("--score", type=float, metavar="SCORE", help="From 0 to 1, in place of --success.")
 @click.option("--error", metavar="TEXT", help="It crashed: a failure, with this cause.")
-@click.option("--latency-ms", type=float)
-@click.option("--input-tokens", type=int)
-@click.option("--output-tokens", type=int)
-@click.option("--cost-usd", type=float)
-@click.option("--rating", type=_rating)
-@click.option("--session", metavar="KEY")
-@click.option("--tag", "tags", multiple=True, help="May be repeated.")
-@click.option("--at", metavar="TIME", help="An ISO date and time.  [default: now]")
-@click.option("--id", help="Makes sending this again harmless.")
+@click.option("--latency-ms", type=float, metavar="MS", help="How long it took.")
+@click.option("--input-tokens", type=Count(0), help="The tokens that it was sent.")
+@click.option("--output-tokens", type=Count(0), help="The tokens that it wrote.")
+@click.option("--cost-usd", type=float, metavar="USD", help="What it cost.")
+@click.option("--rating", type=_rating, metavar="RATING", help="1 or up, 0, -1 or down.")
+@click.option("--session", metavar="NAME", help="The session that it was part of.")
+@click.option("--tag", "tags", multiple=True, help="A label to store with it. May be repeated.")
+@click.option("--at", metavar="WHEN", help="An ISO date and time.  [default: now]")
+@click.option("--id", metavar="ID", help="Makes sending this again harmless.")
 @results
 def record(
     board: str, store: str | None, rating: str | None, tags: tuple[str, ...], **fields: Any
@@ -60,10 +66,13 @@ def record(
 @click.command(context_settings={"ignore_unknown_options": True})  # so that -1 is not a flag
 @click.argument("board")
 @click.argument("id")
-@click.argument("rating", type=_rating)
+@click.argument("rating", type=_rating, metavar="RATING")
 @store_option
 def rate(board: str, id: str, rating: str, store: str | None) -> None:
-    """Rate an outcome or an assignment."""
+    """Rate an outcome or an assignment.
+
+    ID is what `record` or `route` printed. RATING is 1 or up, 0, -1 or down.
+    """
     open_board(board, store, new=True).rate(id, _RATINGS[rating])
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from bakeoff.records.result import Shown
 
 _board = click.argument("board")
-_role = click.option("--role", help="The same as writing BOARD/ROLE.")
+_role = click.option("--role", metavar="ROLE", help="The same as writing BOARD/ROLE.")
 
 
 @click.group()
@@ -25,13 +25,15 @@ def prompts() -> None:
 @_board
 @click.argument("id", required=False)
 @_role
-@click.option("--name", help="A name for people.")
+@click.option("--name", metavar="NAME", help="A name for people.")
 @click.option("--prompt", help="The system prompt.  [default: the role's default]")
 @click.option("--prompt-file", type=click.Path(path_type=Path), help="A file that holds it.")
-@click.option("--model", help="The model to use with it.")
+@click.option("--model", metavar="NAME", help="The model to use with it.")
 @click.option("--default", is_flag=True, help="Make it the role's default.")
 @click.option("--from-eval", metavar="SOURCE", help="Take an eval's winner, with prompt and model.")
-@click.option("--variant", help="With --from-eval: this variant, in place of the winner.")
+@click.option(
+    "--variant", metavar="VARIANT", help="With --from-eval: this variant, in place of the winner."
+)
 @click.option("--starters", is_flag=True, help="Add four starter prompts, in place of ID.")
 @results
 def add(
