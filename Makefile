@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 
 .PHONY: demo test lint test-lowest bench reference
 
@@ -21,7 +21,7 @@ lint: $(VENV)/lint
 test-lowest:
 	$(PYTHON) -m venv .venv-lowest
 	$(PYTHON) .ci/lowest.py > .venv-lowest/lowest.txt
-	.venv-lowest/bin/python -m pip install --quiet -c .venv-lowest/lowest.txt -e '.[test]'
+	.venv-lowest/bin/python -m pip install --quiet --no-compile -c .venv-lowest/lowest.txt -e '.[test]'
 	.venv-lowest/bin/pytest -n auto -m 'not slow'
 
 bench: $(VENV)/test

@@ -1,11 +1,13 @@
 """Faults of the machine and the store: each is named clearly, and loses nothing acknowledged."""
 
+import asyncio
 import json
 import os
 import random
 import re
 import resource
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -263,3 +265,39 @@ def test_a_model_server_that_misbehaves_spoils_only_those_cells(server, reply, s
     released.set()
     assert (row.successes, getattr(row, status)) == (5, 1)
     assert cause in CliRunner().invoke(commands, ["cases", "--format", "csv"]).stdout
+
+
+@pytest.mark.slow
+def test_waiting_for_the_store_times_no_call_out():
+    async def answer(case):
+        if case["id"]:
+            await asyncio.sleep(0.1)
+            return
+        other = sqlite3.connect(STORE, isolation_level=None, check_same_thread=False)
+        other.execute("BEGIN IMMEDIATE")
+        threading.Timer(3, other.close).start()
+
+    cases = [{"id": n} for n in (3, 2, 1, 0)]
+    declared = bakeoff.Eval("e", cases, variants={"a": answer}, score=lambda: 1)
+    [row] = declared.run(timeout=2, quiet=True).rows
+    assert (row.failed, row.score) == (0, 1)
+
+
+@pytest.mark.slow
+def test_a_frozen_postgresql_does_not_hold_routing_up(postgres):
+    import psycopg
+
+    board = bakeoff.Board("b", url := postgres.url())
+    board.start_experiment("old", "new")
+    assert board.route("a key with a \0").reason == "experiment"
+    with psycopg.connect(url) as admin:
+        others = "datname = current_database() AND application_name = 'bakeoff'"
+        frozen = admin.execute(f"SELECT pid FROM pg_stat_activity WHERE {others}").fetchall()
+    try:
+        for (pid,) in frozen:
+            os.kill(pid, signal.SIGSTOP)
+        assert board.route().reason == "fallback"
+    finally:
+        for (pid,) in frozen:
+            os.kill(pid, signal.SIGCONT)
+    assert board.route().reason == "experiment"

@@ -88,3 +88,9 @@ def test_a_run_is_claimed_under_every_name_of_its_store():
         pytest.raises(bakeoff.StoreError, match="taken"),
     ):
         other.claim("run1", "taken").__enter__()
+
+
+@pytest.mark.parametrize("command", ["show", "runs", "boards", "export"])
+def test_a_url_in_the_wrong_place_does_not_print_its_password(cli, command):
+    run()
+    assert "hunter2" not in cli(command, "postgresql://team:hunter2@db/evals.prod", code=2).stderr

@@ -41,6 +41,12 @@ class _Commands(click.Group):
         log.handlers, log.propagate = [Notes()], False
         try:
             return super().invoke(ctx)
+        except click.UsageError as error:
+            if "://" not in (said := error.format_message()):
+                raise
+            from bakeoff.store.locations import without_password
+
+            raise click.UsageError(without_password(said), error.ctx) from None
         except (click.ClickException, click.exceptions.Exit, click.Abort):
             raise
         except BrokenPipeError:  # as after `| head`; click would exit 1, like a failed gate

@@ -97,9 +97,8 @@ class Caller:
                 return call, returned
             finally:
                 if self._budget and held is not None:
-                    self._budget.settle(
-                        held, variant, cell.calls[-1] if cell.calls[made:] else Call()
-                    )
+                    unmade = Call(kind="outage", cost_usd=0)  # it was still waiting for a worker
+                    self._budget.settle(held, variant, (cell.calls[made:] or [unmade])[-1])
             tries += 1
             if outage.rate_limited:
                 throttle.rate_limited(cuts)

@@ -1,7 +1,10 @@
 """One call to a variant, in this process, and what its ending means."""
 
 import asyncio
+import threading
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -18,10 +21,34 @@ from bakeoff.records.secrets import redact
 
 # What users' code may raise without ending the run.
 USER_ERRORS = (Exception, SystemExit, asyncio.CancelledError)
+_LONG_STALL_S = 0.5
 
 
 class Unmeasured(Exception):
     """A cell cannot be measured now, and why."""
+
+
+class _Loop(threading.local):
+    def __init__(self) -> None:
+        self.long_stalls = 0
+        self.deadlines: set[asyncio.Timeout] = set()
+
+
+_loop = _Loop()
+
+
+@contextmanager
+def off_the_clock() -> Iterator[None]:
+    """For a wait that blocks the event loop, as for the store, which no variant must pay for."""
+    start = perf_counter()
+    try:
+        yield
+    finally:
+        if (took := perf_counter() - start) > _LONG_STALL_S:
+            _loop.long_stalls += 1
+            for deadline in _loop.deadlines:
+                if not deadline.expired():
+                    deadline.reschedule((deadline.when() or 0) + took)
 
 
 def described(error: BaseException) -> str:
@@ -59,13 +86,17 @@ async def call_here(
         raise Unmeasured("it needs a new call, which --resume would make")
     waits: list[float] = []
     pending = variant.function.call(threads, (variant.argument(cell.case),), ctx, waits)
-    start, deadline = perf_counter(), None
+    start, deadline, stalls = perf_counter(), None, _loop.long_stalls
     try:
         if limit is None:
             returned = await pending
         else:
             async with asyncio.timeout(limit) as deadline:
-                returned = await pending
+                _loop.deadlines.add(deadline)
+                try:
+                    returned = await pending
+                finally:
+                    _loop.deadlines.remove(deadline)
     except USER_ERRORS as error:
         if _is_cancellation(error):
             interrupted(cell)
@@ -73,7 +104,8 @@ async def call_here(
         if not (deadline and deadline.expired()) and (outage := outage_in(error)):
             raise outage from None
     elapsed = perf_counter() - start - sum(waits)
-    latency_ms = int(elapsed * 1e6) / 1000
+    is_timed = bool(waits) or stalls == _loop.long_stalls  # a thread keeps its own time
+    latency_ms = int(elapsed * 1e6) / 1000 if is_timed else None
     if isinstance(returned, Reply):
         call = call_from(returned, latency_ms)
         if call.error:
@@ -82,7 +114,7 @@ async def call_here(
             call.maybe_charged = variant.is_agent and call.error.startswith("timed out")
     else:
         keep_output(returned, call := Call(latency_ms=latency_ms))
-    if limit and deadline and (deadline.expired() or elapsed > limit):
+    if limit and deadline and (deadline.expired() or (is_timed and elapsed > limit)):
         call.kind, call.score, call.error = "failure", 0.0, f"timed out after {limit:g} s"
         call.maybe_charged = bool(variant.model) and call.cost_usd is None
     return call, returned

@@ -11,6 +11,7 @@ from msgspec.structs import asdict, replace
 
 from bakeoff.evals.budget import Budget
 from bakeoff.evals.callbacks import Context
+from bakeoff.evals.calls import off_the_clock
 from bakeoff.evals.cases import Case
 from bakeoff.evals.cells import Cell, Variant
 from bakeoff.evals.declaration import Declaration
@@ -105,7 +106,8 @@ async def run_into(
     hear: Callable[[list[Outcome]], None] | None = None,
 ) -> None:
     def save(results: list[Result]) -> None:
-        stored.save(results)
+        with off_the_clock():
+            stored.save(results)
         outcomes = [outcome for outcome, _ in results]
         if hear:
             hear(outcomes)
@@ -113,7 +115,7 @@ async def run_into(
 
     run = stored.run
     if runner.budget:
-        runner.budget.note = stored.owe
+        runner.budget.note = off_the_clock()(stored.owe)
     progress.start(run.cells, reused)
     try:
         await runner.run(cells, save)

@@ -8,8 +8,8 @@ from bakeoff.store.runs import run_named
 
 
 def winner_of(db: Database, source: str) -> str:
-    from bakeoff.records.held import sheet_of
     from bakeoff.ranking.standings import rank_sheet
+    from bakeoff.records.held import sheet_of
 
     verdict = rank_sheet(sheet_of(run_named(db, source))).verdict
     if verdict.variant is None:

@@ -33,7 +33,9 @@ class Link:
         self.path, file = path, StoreFile(path, settings.synchronous)
         self.writer = SharedDatabase(file, settings.timeout)
         self.reader = SharedDatabase(file, settings.timeout)
-        self.router = SharedDatabase(file, min(settings.timeout, _ROUTING_PATIENCE_S))
+        self.router = SharedDatabase(
+            file, min(settings.timeout, _ROUTING_PATIENCE_S), is_hurried=True
+        )
         self._set_up = SharedDatabase(file, min(settings.timeout, _SET_UP_PATIENCE_S))
         self.now = clock or (lambda: time.time())
         # Not the bare seed, or a simulation's own Random(seed) would draw the very same numbers.

@@ -43,7 +43,8 @@ def _stored_key(key: str) -> str:
     if not key:
         raise InputError("key must not be empty. Leave it out for a request that has none.")
     text = key.encode(errors="replace").decode()
-    return digest(text) if len(text) > _LONGEST_KEY or holds_secret(text) else text
+    is_plain = len(text.encode()) <= _LONGEST_KEY and "\0" not in text  # as PostgreSQL needs
+    return text if is_plain and not holds_secret(text) else digest(text)
 
 
 class Router:

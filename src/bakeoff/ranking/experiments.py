@@ -66,7 +66,8 @@ def status_of(experiment: Experiment) -> ExperimentStatus:
 def _judge(experiment: Experiment, place: int, control: Arm, arm: Arm) -> None:
     pair, terms = experiment.progress.pairs[place - 1], experiment.terms
     evidence = pair.evidence
-    arm.lift = evidence.lift if arm.observations and control.observations else None
+    if arm.observations and control.observations and evidence.lift is not None:
+        arm.lift = max(min(evidence.lift, 1), -1)  # a weighted estimate can overshoot
     arm.evidence, arm.evidence_against = evidence.better, evidence.not_enough
     arm.p_value = min(1, 1 / evidence.peak)
     arm.blocked = imbalance(experiment, place)

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from bakeoff.records.errors import InputError
 from bakeoff.records.listing import Listing
 from bakeoff.store.boards import all_boards, find_board
 from bakeoff.store.database import Database
@@ -40,6 +41,8 @@ class BoardLine(msgspec.Struct):
 def list_runs(db: Database, board: str | None = None) -> Listing:
     """The runs of one board or of all, the latest first."""
     boards = [find_board(db, board)] if board else all_boards(db)
+    if board and boards[0].kind == "live":
+        raise InputError(f"{board!r} is a live board, which has no runs. Try `bakeoff show`.")
     runs = [stored for each in boards for stored in runs_of(db, each.name)]
     return Listing(
         "Runs",

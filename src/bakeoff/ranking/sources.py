@@ -11,7 +11,7 @@ from bakeoff.records.choices import Choices
 from bakeoff.records.errors import InputError
 from bakeoff.records.held import sheet_of
 from bakeoff.records.sheet import Sheet
-from bakeoff.store.boards import StoredBoard, board_named, find_board
+from bakeoff.store.boards import StoredBoard, board_named, find_board, refuse_url
 from bakeoff.store.database import MEMORY, Database, Location
 from bakeoff.store.runs import run_named
 
@@ -61,8 +61,11 @@ def _is_board(db: Database, source: Source) -> bool:
     """A board comes before a file of the same name, which `./NAME` still reaches."""
     if not isinstance(source, str):
         return False
+    refuse_url(source)
     if board_named(db, source.partition("@")[0]):
         return True
+    if source.endswith(".py"):
+        raise InputError(f"{source} is an eval. Name its board: `bakeoff boards` lists them.")
     looks_like_a_file = Path(source).suffix[1:].isalpha() or source.startswith((".", os.sep))
     return not (os.access(source, os.F_OK) or looks_like_a_file)
 

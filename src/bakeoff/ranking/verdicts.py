@@ -39,7 +39,12 @@ def verdict_on(rows: Sequence[Row], scores: Floats, result: Contest, method: Met
     ]
     hardest = int(np.argmax(needs)) if gaps[0] > 1e-9 else 0
     rival, gap = rows[hardest + 1].variant, gaps[hardest]
-    more = roughly(max(needs[hardest] - min(first.cases or 0, rows[hardest + 1].cases or 0), 1))
+    short = needs[hardest] - min(first.cases or 0, rows[hardest + 1].cases or 0)
+    if gap <= 1e-9 and short <= 0:
+        enough = f"on enough cases to have shown a {_SMALL_GAP * 100:g}-point gap"
+        text = f"Too close to call: {first.variant} and {rival} are level, {enough}."
+        return Verdict("tie", None, text, 0)
+    more = roughly(max(short, 1))
     if gap > 1e-9:
         state = f"{first.variant} leads {rival} by {scale.size(gap)}; confirming that"
     else:

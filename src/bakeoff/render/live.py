@@ -135,7 +135,9 @@ def _advice(status: ExperimentStatus) -> Line:
 
 
 def _of(evidence: float | None, needed: float) -> str:
-    return f"{evidence or 0:.3g} of {needed:.0f}"
+    shown = evidence or 0
+    text = f"{shown:.3g}" if shown < 999 else f"{shown:,.0f}" if shown < 1e6 else "over 1,000,000"
+    return f"{text} of {needed:.0f}"
 
 
 def _fixed(value: float | None) -> str:

@@ -43,8 +43,15 @@ def roles_of(db: Database, name: str) -> dict[str, StoredBoard]:
     return {row[1].partition("/")[2]: StoredBoard(*row) for row in rows}
 
 
+def refuse_url(name: str) -> None:
+    """Without repeating it, since it may hold a password."""
+    if "://" in name:
+        raise InputError("A URL is not a board or a file. Give a store's URL with --store.")
+
+
 def find_board(db: Database, name: str | None) -> StoredBoard:
     """The board of that name, or else the one last written to."""
+    refuse_url(name or "")
     if name and (named := board_named(db, name)):
         return named
     boards = all_boards(db)

@@ -1,6 +1,5 @@
 """Opening a store, bringing it up to date, and running transactions on it."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -39,7 +38,7 @@ class Database:
         if isinstance(self.path, Address):
             self._use(_postgres(self.path, patience))
         else:
-            is_real = location != MEMORY and (create or os.access(self.path, os.F_OK))
+            is_real = location != MEMORY and (create or _may_exist(self.path))
             self._use(Sqlite(self.path if is_real else None, create, patience, synchronous))
         try:
             version = self._version()
@@ -108,7 +107,7 @@ class Database:
         self.query, self.insert = driver.query, driver.insert
         self.stream, self.each = driver.stream, driver.each
         self.wait_for_locks, self.after_copy = driver.wait_for_locks, driver.after_copy
-        self.close = driver.close
+        self.hurry, self.close = driver.hurry, driver.close
 
     def _version(self) -> int:
         version = self._driver.version()
@@ -124,6 +123,15 @@ class Database:
         with self.transaction():  # of processes that start together, the first does it all
             if steps := MIGRATIONS[self._version() :]:
                 self._driver.migrate((each for step in steps for each in step), len(MIGRATIONS))
+
+
+def _may_exist(path: Path) -> bool:
+    """A store in a folder that cannot be entered must not read as an empty one."""
+    try:
+        path.stat()
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
 
 
 def _postgres(address: Address, patience: float) -> Driver:

@@ -30,6 +30,9 @@ class Driver(Protocol):
 
     def wait_for_locks(self, seconds: float) -> None: ...
 
+    def hurry(self, seconds: float) -> None:
+        """From now on, give up on a server that is silent for this long."""
+
     def claim(self, name: str) -> AbstractContextManager[bool]:
         """Try for a lock that dies with this process."""
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import psycopg
 from psycopg.adapt import PyFormat, Transformer
-from psycopg.pq import ConnStatus, ExecStatus, TransactionStatus
+from psycopg.pq import ConnStatus, DiagnosticField, ExecStatus, TransactionStatus
 from psycopg.pq.abc import PGresult
 
 
@@ -34,6 +34,7 @@ class Pipeline:
         self._queued: list[_Statement] = []
         self._prepared: dict[tuple[bytes, tuple[int, ...]], bytes] = {}
         self._names = 0
+        self.longest_silence: float | None = None
 
     @property
     def is_broken(self) -> bool:
@@ -97,17 +98,21 @@ class Pipeline:
         wire.pipeline_sync()
         while wire.flush():  # the server may itself be waiting for its answers to be read
             self._socket.modify(self._descriptor, selectors.EVENT_READ | selectors.EVENT_WRITE)
-            self._socket.select()
+            self._wait()
             self._socket.modify(self._descriptor, selectors.EVENT_READ)
             wire.consume_input()
         return prepared
+
+    def _wait(self) -> None:
+        if not self._socket.select(self.longest_silence):
+            raise psycopg.OperationalError("the server does not answer")
 
     def _read(self) -> list[PGresult]:
         wire = self._wire
         results: list[PGresult] = []
         while True:
             while wire.is_busy():
-                self._socket.select()
+                self._wait()
                 wire.consume_input()
             if (result := wire.get_result()) is None:  # between statements, or after the last word
                 if self.is_broken:
@@ -119,4 +124,7 @@ class Pipeline:
 
 
 def _error_in(result: PGresult) -> psycopg.Error:
-    return psycopg.DatabaseError(result.get_error_message())
+    state = result.error_field(DiagnosticField.SQLSTATE) or b""
+    is_about_a_value = state.startswith((b"22", b"54"))
+    kind = psycopg.DataError if is_about_a_value else psycopg.DatabaseError
+    return kind(result.get_error_message())

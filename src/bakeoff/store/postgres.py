@@ -18,12 +18,12 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from bakeoff.records.errors import ConnectionLost, StoreError
+from bakeoff.records.errors import ConnectionLost, InputError, StoreError
 from bakeoff.store.locations import Address
 from bakeoff.store.pipeline import Pipeline
 
 _LOCK = 0x62616B65
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE, _REST = 500, 5
 # So that a host that has vanished is noticed in seconds. The URL may say otherwise.
 _CONNECTION_DEFAULTS = {
     "application_name": "bakeoff",
@@ -77,6 +77,8 @@ class Postgres:
         self._claims: list[int] = []
         self._cursors = itertools.count()
         self._is_in_transaction = False
+        self._longest_silence: float | None = None
+        self._resting_until = 0.0
         self._connect()
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
@@ -130,6 +132,9 @@ class Postgres:
         self._patience = seconds
         self._reconnect_if_lost()
         self._once(self._timeouts())
+
+    def hurry(self, seconds: float) -> None:
+        self._longest_silence = self._pipeline.longest_silence = seconds
 
     @contextmanager
     def claim(self, name: str) -> Iterator[bool]:
@@ -214,6 +219,7 @@ class Postgres:
             self._pipeline = Pipeline({**_CONNECTION_DEFAULTS, **given})
         except psycopg.Error as error:
             raise self._explained(error) from None
+        self._pipeline.longest_silence = self._longest_silence
         self._once(*_SESSION, self._timeouts())
         for key in self._claims:
             if not self._once(f"SELECT pg_try_advisory_lock({key})")[0][0]:
@@ -224,17 +230,24 @@ class Postgres:
         if not self._pipeline.has_hung_up():
             return
         self.close()
+        if time.monotonic() < self._resting_until:
+            raise StoreError(f"Cannot use the store {self._address}: the server does not answer.")
         deadline = time.monotonic() + self._patience
         while True:
+            start = time.monotonic()
             try:
                 self._connect()
                 return
             except StoreError:
                 self.close()
+                if self._longest_silence:  # or every request would wait as long as this one
+                    self._resting_until = time.monotonic() + _REST * (time.monotonic() - start)
                 if time.monotonic() + 0.1 > deadline:
                     raise
                 time.sleep(0.1)
 
-    def _explained(self, error: psycopg.Error, kind: type[StoreError] = StoreError) -> StoreError:
+    def _explained(self, error: psycopg.Error, kind: type[StoreError] = StoreError) -> Exception:
         cause = self._address.scrubbed(str(error).strip().partition("\n")[0].rstrip("."))
+        if isinstance(error, psycopg.DataError):
+            return InputError(f"A name or an id cannot be stored in PostgreSQL: {cause}.")
         return kind(f"Cannot use the store {self._address}: {cause}.")

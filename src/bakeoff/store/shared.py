@@ -13,7 +13,7 @@ from bakeoff.records.errors import StoreError
 from bakeoff.store.database import Database
 from bakeoff.store.locations import Address
 
-_PATIENCE_WHEN_DOWN_S = 0.02
+_PATIENCE_WHEN_DOWN_S, _GRACE_S = 0.02, 1
 # Looking for the file on every call would slow a busy `record` by a tenth.
 _LOOK_EVERY_S = 0.002
 
@@ -52,8 +52,8 @@ class SharedDatabase:
     While its user says that the store `is_down`, callers hardly wait for it, so no queue builds up.
     """
 
-    def __init__(self, file: StoreFile, patience: float) -> None:
-        self._file = file
+    def __init__(self, file: StoreFile, patience: float, is_hurried: bool = False) -> None:
+        self._file, self._is_hurried = file, is_hurried
         self._patience = self._applied = patience
         self.is_down = False
         self._lock = threading.Lock()
@@ -76,6 +76,8 @@ class SharedDatabase:
                 self._disconnect()
                 self._db, self._applied = self._file.open(patience), patience
                 self._inode = self._file.inode()
+                if self._is_hurried:
+                    self._db.hurry(self._patience + _GRACE_S)
             elif self._applied != patience:
                 self._applied = patience
                 self._db.wait_for_locks(patience)

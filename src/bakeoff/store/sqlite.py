@@ -86,6 +86,9 @@ class Sqlite:
     def wait_for_locks(self, seconds: float) -> None:
         self.query(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
 
+    def hurry(self, seconds: float) -> None:
+        """There is no server."""
+
     @contextmanager
     def claim(self, name: str) -> Iterator[bool]:
         """SQLite's own lock on a file beside the store, which works on every system."""
