@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 
 import bakeoff
-from bakeoff.store.tallies import TALLY_EVERY
+from bakeoff.store.sqlite import Sqlite
 from benchmarks.measuring import BAKEOFF, head, medians, process, row, seconds_each, taking_turns
 
 _NAMES = [f"profile-{number}" for number in range(8)]
@@ -125,10 +125,10 @@ def _read(board: bakeoff.Board, name: str) -> float:
     """The mean time of a call on a board that is in use. A reader adds the outcomes that came after
     the last tally, so these calls cover every number of them."""
     read, seconds = getattr(board, name), 0.0
-    for _ in range(TALLY_EVERY):
+    for _ in range(Sqlite.tally_every):
         _serve(board)
         seconds += seconds_each(read, rounds=1)
-    return seconds / TALLY_EVERY
+    return seconds / Sqlite.tally_every
 
 
 def _grouped(subject: Subject) -> None:

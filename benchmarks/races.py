@@ -1,5 +1,7 @@
 """Races: the cells that they use on real results, and what deciding costs"""
 
+import multiprocessing
+import os
 import sys
 import tempfile
 import time
@@ -7,6 +9,7 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -55,33 +58,44 @@ def _savings() -> None:
 
 
 def _overhead() -> None:
-    """Processor time a cell, with variants and a scorer that do next to nothing. Best of 3."""
+    """Processor time a cell, with variants and a scorer that do next to nothing.
+
+    A machine's speed drifts by more than is being measured. So the race shares one core with a full
+    matrix of as many cells, and the middle of three such rounds counts.
+    """
     rng = np.random.default_rng(0)
-    head("100 variants × 10,000 cases", "Cells raced", "Full matrix", "Race", "Added")
+    head("Variants", "Cells raced", "Full matrix", "Race", "Added", "With the standings")
     for title, means in (
         ("All equal", np.full(100, 0.6)),
         ("Spread out", rng.uniform(0.3, 0.7, 100)),
     ):
         matrix = (rng.random((100, 10_000)) < means[:, None]).tolist()
-        rounds = [[_timed(matrix, race) for race in (True, False)] for _ in range(3)]
-        (cells, raced), (_, full) = map(min, zip(*rounds, strict=True))
-        row(
-            title,
-            f"{cells:,}",
-            f"{full * 1e6:.1f} µs",
-            f"{raced * 1e6:.1f} µs",
-            f"{raced / full - 1:+.0%}",
-        )
+        cases = _timed(matrix, race=True)[0] // len(matrix)
+        jobs = [(matrix, True), ([scores[:cases] for scores in matrix], False)]
+        with multiprocessing.Pool(
+            2, os.sched_setaffinity, (0, [min(os.sched_getaffinity(0))])
+        ) as p:
+            rounds = [p.starmap(_timed, jobs, 1) for _ in range(3)]
+        middle = sorted(rounds, key=lambda pair: pair[0][1] / pair[1][1])[1]
+        (cells, raced, ranked), (_, full, full_ranked) = middle
+        times = (f"{each * 1e6:.1f} µs" for each in (full, raced))
+        added = (f"{ratio - 1:+.0%}" for ratio in (raced / full, ranked / full_ranked))
+        row(title, f"{cells:,}", *times, *added)
 
 
-def _timed(matrix: list[list[bool]], race: bool) -> tuple[int, float]:
-    """From the first call to the standings, so that planning is not spread over fewer cells."""
-    started: list[float] = []
+def _timed(matrix: list[list[bool]], race: bool) -> tuple[int, float, float]:
+    """The cells, and the time for each: in the runner, and from its start to the standings."""
+    marks: list[float] = []
+    run = bakeoff.Runner.run
+
+    async def timed_run(*args: Any) -> Any:
+        marks.append(time.process_time())
+        outcomes = await run(*args)
+        marks.append(time.process_time())
+        return outcomes
 
     def variant(scores: list[bool]) -> Callable[[Any], Any]:
         async def replay(case: Any) -> str:
-            if not started:
-                started.append(time.process_time())
             return "yes" if scores[case["id"]] else "no"
 
         return replay
@@ -92,7 +106,7 @@ def _timed(matrix: list[list[bool]], race: bool) -> tuple[int, float]:
         variants={f"v{number}": variant(scores) for number, scores in enumerate(matrix)},
         score=bakeoff.scorers.exact(),
     )
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, patch.object(bakeoff.Runner, "run", timed_run):
         standings = replayed.run(race=race, seed=0, store=Path(folder), quiet=True)
         cells = sum(each.outcomes for each in standings.rows)
-        return cells, (time.process_time() - started[0]) / cells
+        return cells, (marks[1] - marks[0]) / cells, (time.process_time() - marks[0]) / cells

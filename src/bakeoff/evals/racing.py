@@ -47,7 +47,9 @@ class RacingCells:
         for outcome in outcomes:
             row, place, score = rows[outcome.variant], places[outcome.case], outcome.score
             unfinished[row][place] -= 1
-            if score:
+            if score and reps == 1:
+                worst[row][place] = best[row][place] = score
+            elif score:
                 worst[row][place] += score / reps
                 best[row][place] += score / reps
             elif score is None:
@@ -73,8 +75,8 @@ class RacingCells:
                 if race.wanted is not wanted:
                     break
                 rows = [v for v, stop in ahead.items() if issued[v] == place < stop]
-                case = self._cases[place]
-                cells = [Cell(self._variants[v], case, r) for r in range(self._reps) for v in rows]
+                case, variants = self._cases[place], self._variants
+                cells = (Cell(variants[v], case, r) for r in range(self._reps) for v in rows)
                 for row in rows:
                     issued[row] += 1
                 yield from self._missing(cells)

@@ -103,7 +103,7 @@ class Database:
             raise damage from error
 
     def _use(self, driver: Driver) -> None:
-        self._driver = driver
+        self._driver, self.tally_every = driver, driver.tally_every
         self.query, self.insert = driver.query, driver.insert
         self.stream, self.each = driver.stream, driver.each
         self.wait_for_locks, self.after_copy = driver.wait_for_locks, driver.after_copy

@@ -11,6 +11,8 @@ from bakeoff.records.errors import StoreError
 class Driver(Protocol):
     """One connection. Every method raises StoreError, never the library's own errors."""
 
+    tally_every: int
+
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
 
     def insert(self, sql: str, parameters: Sequence[Any]) -> int | None:

@@ -7,7 +7,6 @@ from bakeoff.records.encoding import to_json
 from bakeoff.records.outcome import Outcome
 from bakeoff.store.database import Database
 from bakeoff.store.tallies import (
-    TALLY_EVERY,
     bring_up_to_date,
     change_rating,
     first_since,
@@ -33,7 +32,7 @@ def add_outcome(
         with db.transaction():
             row = row or variant_row(db, board_id, outcome.variant)
             added = db.insert(_AT_ROW, (board_id, row, *values))
-    if added and added % TALLY_EVERY == 0:
+    if added and added % db.tally_every == 0:
         # The outcome is safe either way, and the next turn tallies whatever this one could not.
         db.afterwards(bring_up_to_date)
     return added is not None

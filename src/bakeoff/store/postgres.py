@@ -72,6 +72,8 @@ def _key(name: str) -> int:
 
 
 class Postgres:
+    tally_every = 256  # since every other host waits meanwhile, for a dozen round trips
+
     def __init__(self, address: Address, patience: float) -> None:
         self._address, self._patience = address, patience
         self._claims: list[int] = []
@@ -97,7 +99,7 @@ class Postgres:
         name, hold = f"c{next(self._cursors)}", "" if self._is_in_transaction else "WITH HOLD"
         if hold:
             self._reconnect_if_lost()
-        self._run(f"DECLARE {name} CURSOR {hold} FOR ".encode() + _numbered(sql), parameters)
+        self._queue(f"DECLARE {name} CURSOR {hold} FOR {sql}", parameters, is_repeated=False)
         while len(rows := self._once(f"FETCH {_ROWS_AT_ONCE} FROM {name}")) == _ROWS_AT_ONCE:
             yield from rows
         self._once(f"CLOSE {name}")
@@ -191,10 +193,10 @@ class Postgres:
     def close(self) -> None:
         self._pipeline.close()
 
-    def _queue(self, sql: str, parameters: Sequence[Any] = ()) -> None:
+    def _queue(self, sql: str, parameters: Sequence[Any] = (), is_repeated: bool = True) -> None:
         """It goes with the next statement whose answer is needed, which raises its error too."""
         try:
-            self._pipeline.add(_numbered(sql), parameters)
+            self._pipeline.add(_numbered(sql), parameters, is_repeated)
         except psycopg.Error as error:
             raise self._explained(error) from None
 

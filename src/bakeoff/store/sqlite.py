@@ -29,6 +29,8 @@ _WAYS_OUT = {
 class Sqlite:
     """With no `path`, the store is in memory."""
 
+    tally_every = 64
+
     def __init__(self, path: Path | None, create: bool, patience: float, synchronous: str) -> None:
         self._path, self._patience = path, patience
         try:

@@ -16,7 +16,6 @@ from bakeoff.stats.histogram import bin_of
 from bakeoff.store.database import Database
 from bakeoff.store.schema import STRETCH
 
-TALLY_EVERY = 64
 read_outcome = reader(Outcome)
 
 
