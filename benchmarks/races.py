@@ -69,7 +69,8 @@ def _overhead() -> None:
         ("All equal", np.full(100, 0.6)),
         ("Spread out", rng.uniform(0.3, 0.7, 100)),
     ):
-        matrix = (rng.random((100, 10_000)) < means[:, None]).tolist()
+        # As bytes, which stay in the cache: a variant's own look-up is not the runner's time.
+        matrix = [scores.tobytes() for scores in rng.random((100, 10_000)) < means[:, None]]
         cases = _timed(matrix, race=True)[0] // len(matrix)
         jobs = [(matrix, True), ([scores[:cases] for scores in matrix], False)]
         with multiprocessing.Pool(
@@ -83,7 +84,7 @@ def _overhead() -> None:
         row(title, f"{cells:,}", *times, *added)
 
 
-def _timed(matrix: list[list[bool]], race: bool) -> tuple[int, float, float]:
+def _timed(matrix: list[bytes], race: bool) -> tuple[int, float, float]:
     """The cells, and the time for each: in the runner, and from its start to the standings."""
     marks: list[float] = []
     run = bakeoff.Runner.run
@@ -94,7 +95,7 @@ def _timed(matrix: list[list[bool]], race: bool) -> tuple[int, float, float]:
         marks.append(time.process_time())
         return outcomes
 
-    def variant(scores: list[bool]) -> Callable[[Any], Any]:
+    def variant(scores: bytes) -> Callable[[Any], Any]:
         async def replay(case: Any) -> str:
             return "yes" if scores[case["id"]] else "no"
 
