@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -71,15 +72,18 @@ class RacingCells:
         race, issued = self._race, self._issued
         while wanted := race.wanted:
             ahead = {v: min(stop + race.step_at(stop), race.cases) for v, stop in wanted.items()}
-            for place in range(min(issued[v] for v in wanted), max(ahead.values())):
-                if race.wanted is not wanted:
-                    break
-                rows = [v for v, stop in ahead.items() if issued[v] == place < stop]
-                case, variants = self._cases[place], self._variants
-                cells = (Cell(variants[v], case, r) for r in range(self._reps) for v in rows)
+            while race.wanted is wanted and (due := [v for v in ahead if issued[v] < ahead[v]]):
+                # Those that are furthest behind go together, until they catch up with another.
+                place = min(issued[v] for v in due)
+                rows = [v for v in due if issued[v] == place]
+                stop = min(ahead[v] if issued[v] == place else issued[v] for v in due)
+                variants = [self._variants[row] for row in rows] * self._reps
+                reps = [rep for rep in range(self._reps) for _ in rows]
+                while place < stop and race.wanted is wanted:
+                    yield from self._missing(map(Cell, variants, repeat(self._cases[place]), reps))
+                    place += 1
                 for row in rows:
-                    issued[row] += 1
-                yield from self._missing(cells)
+                    issued[row] = place
             while race.wanted is wanted:
                 self._moved.clear()
                 yield self._moved

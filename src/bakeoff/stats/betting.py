@@ -53,8 +53,11 @@ def bet(wealth: Wealth, gaps: Floats, seen: int, margins: Floats, cases: int | N
         is_open = (null > -1 + 1e-9) & (null < 1)
         with np.errstate(all="ignore"):
             most = _MOST_RISKED * np.where(is_open, 1 / (1 + null), 0)
-            growth = (1 + np.minimum(_BETS * boldness, most) * (gap - null)).cumprod(-1)
-            means = (np.exp(wealth.logs)[..., None] * growth).sum(0) / len(_BETS)
+            growth = np.minimum(_BETS * boldness, most)
+            growth *= gap - null  # in place, as these arrays are most of what deciding costs
+            growth += 1
+            growth.cumprod(-1, out=growth)
+            means = np.einsum("bmp,bmpc->mpc", np.exp(wealth.logs) / len(_BETS), growth)
             logs = wealth.logs + np.log(growth[..., -1])
         wealth = Wealth(totals[:, -1], squares[:, -1], logs, np.fmax(wealth.peak, means.max(-1)))
     return wealth

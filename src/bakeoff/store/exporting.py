@@ -6,7 +6,7 @@ from bakeoff.records.decoding import reader
 from bakeoff.records.export import Wording
 from bakeoff.records.outcome import Call, Outcome
 from bakeoff.store.database import Database
-from bakeoff.store.runs import StoredRun
+from bakeoff.store.runs import OF_A_CASE, StoredRun
 from bakeoff.store.tallies import read_outcome
 from bakeoff.store.variants import stored_variant
 
@@ -14,13 +14,16 @@ _calls = reader(list[Call])
 
 
 def cells_by_case(stored: StoredRun) -> dict[str, int]:
-    sql = "SELECT case_id, count(*) FROM cells WHERE run_id = ? GROUP BY case_id"
+    sql = (
+        "SELECT case_id, count(*) FROM run_cases JOIN cells USING (run_id, slot)"
+        " WHERE run_id = ? GROUP BY case_id"
+    )
     return dict(stored.db.stream(sql, (stored.id,)))
 
 
 def results_of(stored: StoredRun, case_id: str) -> Iterator[tuple[Outcome, list[Call]]]:
-    sql = "SELECT outcome, calls FROM cells WHERE run_id = ? AND case_id = ? ORDER BY variant, rep"
-    for outcome, calls in stored.db.stream(sql, (stored.id, case_id)):
+    sql = f"SELECT outcome, calls FROM cells WHERE {OF_A_CASE} ORDER BY variant, rep"
+    for outcome, calls in stored.db.stream(sql, (stored.id, stored.id, case_id)):
         yield read_outcome(outcome), _calls(calls)
 
 

@@ -12,6 +12,7 @@ from bakeoff.records.run import Run, RunCase
 from bakeoff.store.boards import find_board, touch_board
 from bakeoff.store.database import Database
 
+OF_A_CASE = "run_id = ? AND slot = (SELECT slot FROM run_cases WHERE run_id = ? AND case_id = ?)"
 _outcome = reader(Outcome)
 _run = reader(Run)
 _calls = reader(list[Call])
@@ -22,6 +23,7 @@ class StoredRun:
 
     def __init__(self, db: Database, run_id: int, run: Run) -> None:
         self.db, self.id, self.run = db, run_id, run
+        self._slots: dict[str, int] = {}
 
     @classmethod
     def create(cls, db: Database, run: Run, cases: Sequence[RunCase]) -> Self:
@@ -43,12 +45,18 @@ class StoredRun:
         with self.db.transaction():
             self.touch()
             self.db.query("UPDATE runs SET run = ? WHERE id = ?", (to_json(run), self.id))
+            if not cases:
+                return
+            [(last,)] = self.db.query(
+                "SELECT max(slot) FROM run_cases WHERE run_id = ?", (self.id,)
+            )
+            first, self._slots = (last or 0) + 1, {}
             self.db.each(
-                "INSERT INTO run_cases VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (run_id, case_id)"
+                "INSERT INTO run_cases VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run_id, case_id)"
                 " DO UPDATE SET position = excluded.position, prompts = excluded.prompts",
                 (
-                    (self.id, position, case.id, case.digest, case.fields, case.prompts)
-                    for position, case in enumerate(cases)
+                    (self.id, first + at, at, case.id, case.digest, case.fields, case.prompts)
+                    for at, case in enumerate(cases)
                 ),
             )
 
@@ -64,12 +72,16 @@ class StoredRun:
         )
 
     def save(self, results: Iterable[Result]) -> None:
+        if not self._slots:
+            sql = "SELECT case_id, slot FROM run_cases WHERE run_id = ?"
+            self._slots = dict(self.db.stream(sql, (self.id,)))
+        slots = self._slots
         self._surely(
             "INSERT INTO cells VALUES (?, ?, ?, ?, ?, ?, ?)"
-            " ON CONFLICT (run_id, case_id, variant, rep) DO UPDATE"
+            " ON CONFLICT (run_id, slot, variant, rep) DO UPDATE"
             " SET status = excluded.status, outcome = excluded.outcome, calls = excluded.calls",
             [
-                (self.id, o.case, o.variant, o.rep, o.status, to_json(o), to_json(calls))
+                (self.id, slots[o.case], o.variant, o.rep, o.status, to_json(o), to_json(calls))
                 for o, calls in results
             ],
         )
@@ -117,8 +129,8 @@ class StoredRun:
 
     def calls(self, outcome: Outcome) -> list[Call]:
         [(text,)] = self.db.query(
-            "SELECT calls FROM cells WHERE run_id = ? AND case_id = ? AND variant = ? AND rep = ?",
-            (self.id, outcome.case, outcome.variant, outcome.rep),
+            f"SELECT calls FROM cells WHERE {OF_A_CASE} AND variant = ? AND rep = ?",
+            (self.id, self.id, outcome.case, outcome.variant, outcome.rep),
         )
         return _calls(text)
 

@@ -21,8 +21,11 @@ MIGRATIONS: list[list[str]] = [
             run TEXT NOT NULL,
             UNIQUE (board_id, number)
         )""",
+        # A resume may change a case's `position`, but never its `slot`. Cells are indexed by that,
+        # so that the index grows at its end whatever the ids are, which is quicker.
         """CREATE TABLE run_cases (
             run_id INTEGER NOT NULL REFERENCES runs,
+            slot INTEGER NOT NULL,
             position INTEGER NOT NULL,
             case_id TEXT NOT NULL,
             digest TEXT NOT NULL,
@@ -33,13 +36,13 @@ MIGRATIONS: list[list[str]] = [
         # `calls` comes last so that reading outcomes never touches the pages of long outputs.
         """CREATE TABLE cells (
             run_id INTEGER NOT NULL REFERENCES runs,
-            case_id TEXT NOT NULL,
+            slot INTEGER NOT NULL,
             variant TEXT NOT NULL,
             rep INTEGER NOT NULL,
             status TEXT NOT NULL,
             outcome TEXT NOT NULL,
             calls TEXT NOT NULL,
-            PRIMARY KEY (run_id, case_id, variant, rep)
+            PRIMARY KEY (run_id, slot, variant, rep)
         )""",
     ],
     [
