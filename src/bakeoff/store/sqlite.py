@@ -13,6 +13,8 @@ from bakeoff.store.locations import MEMORY, make_folder
 
 # "bake" in ASCII, in the file's header: tells a store from any other SQLite file.
 _APPLICATION_ID = 0x62616B65
+# SQLite's message about a damaged schema quotes it, and so may not be text.
+_FAULTS = (sqlite3.Error, UnicodeDecodeError)
 _SEARCH_FOR_S = 2
 _SALVAGE = "Restore a backup, or salvage it with sqlite3's .recover."
 _WAYS_OUT = {
@@ -54,13 +56,13 @@ class Sqlite:
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         try:
             return self._connection.execute(sql, parameters).fetchall()
-        except sqlite3.Error as error:
+        except _FAULTS as error:
             raise self._explained(error) from error
 
     def insert(self, sql: str, parameters: Sequence[Any]) -> int | None:
         try:
             cursor = self._connection.execute(sql, parameters)
-        except sqlite3.Error as error:
+        except _FAULTS as error:
             raise self._explained(error) from error
         return cursor.lastrowid if cursor.rowcount else None
 
@@ -69,13 +71,13 @@ class Sqlite:
             cursor = self._connection.execute(sql, parameters)
             while rows := cursor.fetchmany(256):
                 yield from rows
-        except sqlite3.Error as error:
+        except _FAULTS as error:
             raise self._explained(error) from error
 
     def each(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         try:
             self._connection.executemany(sql, rows)
-        except sqlite3.Error as error:
+        except _FAULTS as error:
             raise self._explained(error) from error
 
     def begin(self, write: bool, only: str | None) -> None:
