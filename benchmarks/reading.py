@@ -28,6 +28,14 @@ _COMMANDS = [
     "compare v2 v3",
     "cases --failures",
     "runs",
+    "boards",
+    "race sevenths",
+    "show --output report.html",
+    "export sevenths --output FILE",
+    "gate sevenths --baseline FILE",
+    "import FILE --board new --store new.db",
+    "copy STORE new.db",
+    "run EVAL --dry-run",
     "run EVAL --resume",
     "rescore EVAL",
 ]
@@ -40,8 +48,9 @@ def main() -> None:
             file, env = Path(folder, "eval.py"), {"BAKEOFF_STORE": f"{folder}/store.db"}
             file.write_text(_EVAL.format(cases=cases))
             took = {"run EVAL": process([BAKEOFF, "run", file], env)}
+            paths = {"EVAL": file, "FILE": f"{folder}/all.jsonl", "STORE": env["BAKEOFF_STORE"]}
             for command in _COMMANDS:
-                words = [BAKEOFF, *command.replace("EVAL", str(file)).split()]
+                words = [BAKEOFF, *(paths.get(word, word) for word in command.split())]
                 took |= medians({command: partial(process, words, env)})
             columns.append(took)
     head("Command", *(f"{8 * cases:,} cells" for cases in _SIZES))
