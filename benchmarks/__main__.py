@@ -9,7 +9,8 @@ from benchmarks.peers import install
 
 SUITES = [
     "evals",
-    "reading",
+    "commands",
+    "calls",
     "races",
     "live",
     "tables",

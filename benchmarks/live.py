@@ -12,7 +12,7 @@ from statistics import median
 
 import bakeoff
 from bakeoff.store.sqlite import Sqlite
-from benchmarks.measuring import BAKEOFF, head, medians, process, row, seconds_each, taking_turns
+from benchmarks.measuring import head, row, seconds_each, taking_turns
 
 _NAMES = [f"profile-{number}" for number in range(8)]
 _INSERT = "INSERT INTO outcomes VALUES (?, ?, ?, ?, ?)"
@@ -83,7 +83,6 @@ def main() -> None:
         small.fill(10_000)
         large.fill(1_000_000)
         _reading(small, large)
-        _commands(small, large)
 
 
 def _writing(subject: Subject, keyed: Subject) -> None:
@@ -118,7 +117,7 @@ def _reading(small: Subject, large: Subject) -> None:
         )
     few, many = (seconds_each(partial(_grouped, subject)) for subject in (small, large))
     row("A plain GROUP BY", f"{few * 1e3:.1f} ms", f"{many * 1e3:.0f} ms", f"{many / few:.0f}×")
-    print(f"\nAt 1,000,000, `standings` is {many / took['standings']:.0f}× faster than that.\n")
+    print(f"\nAt 1,000,000, `standings` is {many / took['standings']:.0f}× faster than that.")
 
 
 def _read(board: bakeoff.Board, name: str) -> float:
@@ -133,20 +132,3 @@ def _read(board: bakeoff.Board, name: str) -> float:
 
 def _grouped(subject: Subject) -> None:
     subject.bare.execute(_GROUP_BY).fetchall()
-
-
-def _commands(small: Subject, large: Subject) -> None:
-    head("Whole command", "10,000 outcomes", "1,000,000 outcomes")
-    for command in (
-        "record bench profile-0 --success",
-        "route bench",
-        "show bench",
-        "show bench --since 1d",
-        "experiment status bench",
-        "cases bench",
-    ):
-        jobs = {
-            str(s.store): partial(process, [BAKEOFF, *command.split(), "--store", s.store])
-            for s in (small, large)
-        }
-        row(f"`{command}`", *(f"{each.seconds:.2f} s" for each in medians(jobs).values()))

@@ -11,16 +11,15 @@ from benchmarks.measuring import BAKEOFF, Measure, head, medians, process, row
 from benchmarks.peers import SHARED, program
 
 PEERS = ["pandas"]
-_VARIANTS = 100
 
 
-def _write(path: Path, cases: int, fractions: bool = False) -> Path:
+def write_results(path: Path, cases: int, variants: int = 100, fractions: bool = False) -> Path:
     """Variants of rising skill, on cases of differing difficulty."""
     random = np.random.default_rng(0)
     difficulty = random.normal(size=cases)
     with path.open("w") as file:
         file.write("variant,case,score\n")
-        for variant, skill in enumerate(np.linspace(-1, 1, _VARIANTS)):
+        for variant, skill in enumerate(np.linspace(-1, 1, variants)):
             chance, luck = 1 / (1 + np.exp(difficulty - skill)), random.random(cases)
             scores = luck ** (1 / chance - 1) if fractions else (luck < chance).astype(int)
             file.writelines(
@@ -50,9 +49,11 @@ def main() -> None:
         _measured("SWE-bench Verified, 134 x 500", real, "1.5x")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "results.csv")
-        _measured("100 x 10,000, fractional scores", _write(path, 10_000, fractions=True), "2x")
-        small = _measured("100 x 10,000", _write(path, 10_000), "2x")
-        large = _measured("100 x 100,000", _write(path, 100_000), "", rounds=3)
+        _measured(
+            "100 x 10,000, fractional scores", write_results(path, 10_000, fractions=True), "2x"
+        )
+        small = _measured("100 x 10,000", write_results(path, 10_000), "2x")
+        large = _measured("100 x 100,000", write_results(path, 100_000), "", rounds=3)
     print(
         f"\nTen times the rows take {large.seconds / small.seconds:.1f}x the time and "
         f"{large.megabytes / small.megabytes:.1f}x the memory (target: at most 10x)."
