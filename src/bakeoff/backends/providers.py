@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from bakeoff.records.errors import InputError
 from bakeoff.records.model import Model
 from bakeoff.records.secrets import protect, protect_url
+from bakeoff.records.service import is_url
 
 
 class Provider(NamedTuple):
@@ -62,9 +63,15 @@ class Endpoint(NamedTuple):
         return key or None
 
 
-def endpoint_of(model: Model) -> Endpoint:
+def provider_in(model: Model) -> str:
+    """The one of the PROVIDERS that its name begins with, or else the empty string."""
     prefix, _, name = model.name.partition("/")
-    provider = PROVIDERS.get(prefix.lower().replace(".", "")) if name else None
+    prefix = prefix.lower().replace(".", "")
+    return prefix if name and prefix in PROVIDERS else ""
+
+
+def endpoint_of(model: Model) -> Endpoint:
+    provider, name = PROVIDERS.get(provider_in(model)), model.name.partition("/")[2]
     if provider is None:
         if not model.base_url:
             raise InputError(
@@ -96,14 +103,10 @@ def _limit_field(model: Model, name: str, url: str, provider: Provider) -> str:
 
 
 def _request_url(model: Model, base_url: str, provider: Provider) -> str:
-    try:
-        parts = urlsplit(base_url.strip())
-        is_valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        is_valid = False
-    if not is_valid:
+    if not is_url(base_url := base_url.strip()):
         raise InputError(f"The base URL of {model.name} must look like http://HOST:PORT/v1.")
-    protect_url(base_url.strip())
+    protect_url(base_url)
+    parts = urlsplit(base_url)
     path = parts.path.rstrip("/")
     if provider.protocol == "messages":
         path = path.removesuffix("/messages").removesuffix("/v1") + "/v1/messages"

@@ -12,7 +12,7 @@ from bakeoff.evals.cases import Case, choose_cases
 from bakeoff.evals.declaration import Declaration
 from bakeoff.evals.prompts import Prompt
 from bakeoff.evals.running import resolve_prompts, settings_for
-from bakeoff.evals.session import panel_for, runner_for
+from bakeoff.evals.session import runner_for, scoring_alone
 from bakeoff.records.errors import unknown
 from bakeoff.records.model import Message
 
@@ -72,8 +72,8 @@ class BenchmarkAdapter:
             raise unknown("task", case_id, cases)
         declared, settings, case = self._declared, self._settings, cases[case_id]
         async with AsyncExitStack() as stack:
-            panel = await panel_for(declared, settings, [case], stack)
-            runner = runner_for(declared, settings, self._ctx, panel)
+            tools = await scoring_alone(declared, settings, [case], stack)
+            runner = runner_for(declared, settings, self._ctx, *tools)
             score, dimensions, notes = await runner.score(artifact, case)
         detail = {"dimensions": dimensions or {}, "notes": notes}
         return Judgement(score >= self._settings.runner.pass_score, score, detail)

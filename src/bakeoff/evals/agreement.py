@@ -10,11 +10,11 @@ from bakeoff.evals.eval import Eval
 from bakeoff.evals.progress import Progress
 from bakeoff.evals.running import settings_for
 from bakeoff.evals.scoring import Scorers
-from bakeoff.evals.session import panel_for, prepared, runner_for
+from bakeoff.evals.session import prepared, runner_for, scoring_alone
 from bakeoff.records.errors import InputError, unknown
 from bakeoff.records.fields import Fields, fold
 from bakeoff.records.listing import Agreement, Disagreement
-from bakeoff.records.outcome import Call, Result, best_shot
+from bakeoff.records.outcome import Call, Result, best_shot, sum_of_known
 from bakeoff.stats.agreement import kappa
 from bakeoff.stats.intervals import scores
 
@@ -68,10 +68,10 @@ async def _measure(
     cases, sample = [case for case, _, _ in rows], Variant("labelled sample", None)
     declared.scoring().check(cases)
     async with AsyncExitStack() as stack:
-        panel = await panel_for(declared, settings, cases, stack)
+        tools = await scoring_alone(declared, settings, cases, stack)
         ctx = await stack.enter_async_context(prepared(declared, settings))
         cells = (Cell(sample, case, 0, [Call(output=output)]) for case, output, _ in rows)
-        runner = runner_for(declared, settings, ctx, panel)
+        runner = runner_for(declared, settings, ctx, *tools)
         progress.start(len(rows))
         stack.callback(progress.stop)
         await runner.run(cells, keep)
@@ -89,7 +89,6 @@ async def _measure(
     pairs = [(labels[outcome.case], passed) for outcome, _, passed in judged]
     sample_of = scores([said == passed for said, passed in pairs])
     low, high = map(float, sample_of.interval())
-    costs = [o.judge_cost_usd for o, _ in results if o.judge_cost_usd is not None]
     return Agreement(
         cases=len(pairs),
         unmeasured=len(rows) - len(pairs),
@@ -100,7 +99,7 @@ async def _measure(
         labelled_pass=sum(said for said, _ in pairs),
         false_passes=pairs.count((False, True)),
         false_fails=pairs.count((True, False)),
-        judge_cost_usd=sum(costs) if costs else None,
+        judge_cost_usd=sum_of_known(o.judge_cost_usd for o, _ in results),
         rows=[
             Disagreement(o.case, labels[o.case], o.score or 0, (best_shot(calls) or Call()).notes)
             for o, calls, passed in judged

@@ -11,9 +11,7 @@ from bakeoff.evals.cases import Case
 from bakeoff.evals.outputs import keep_output
 from bakeoff.records.harness import Harness
 from bakeoff.records.model import Message, Model, Reply, Request
-from bakeoff.records.outcome import Call, Outcome, Status, best_shot
-
-_USAGE = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost_usd")
+from bakeoff.records.outcome import USAGE, Call, Outcome, Status, best_shot, sum_of_known
 
 
 class Variant(msgspec.Struct, frozen=True):
@@ -89,7 +87,7 @@ class Attempt(msgspec.Struct, frozen=True):
 def call_from(reply: Reply, latency_ms: float | None) -> Call:
     """What is kept of a reply. Usage that is not a count is unknown."""
     call = Call(latency_ms=latency_ms, cut_off=bool(reply.cut_off))
-    for name in _USAGE:
+    for name in USAGE:
         value = getattr(reply, name)
         if hasattr(value, "__float__") and 0 <= value < math.inf:
             setattr(call, name, float(value) if name == "cost_usd" else int(value))
@@ -157,9 +155,8 @@ def _add_other_costs(outcome: Outcome, calls: Sequence[Call]) -> None:
 
 def _total(calls: Sequence[Call]) -> Call:
     total = Call()
-    for name in (*_USAGE, "latency_ms"):
-        known = [value for call in calls if (value := getattr(call, name)) is not None]
-        setattr(total, name, sum(known) if known else None)
+    for name in (*USAGE, "latency_ms"):
+        setattr(total, name, sum_of_known(getattr(call, name) for call in calls))
     total.maybe_charged = any(
         call.maybe_charged
         or (call.kind != "outage" and call.cost_usd is None and total.cost_usd is not None)

@@ -40,10 +40,10 @@ class Equipment:
         self.cluster: Cluster | None = None
         self._before_setup: Globals = {}
 
-    async def check(self, cases: Sequence[Case], store: Location) -> None:
+    def check(self, cases: Sequence[Case], store: Location) -> None:
         """All that needs no key, program or worker."""
         declared, settings = self._declared, self._settings
-        self.panel = await panel_for(declared, settings, cases, None)
+        self.panel = panel_for(declared, settings, cases)
         if self._matrix.services:
             from bakeoff.evals.services import check_bodies
 
@@ -51,7 +51,7 @@ class Equipment:
         if self.has_agents or declared.scoring().code:
             from bakeoff.evals.workspaces import open_workshop
 
-            self.workshop = await open_workshop(declared, settings, store, self._stack, False)
+            self.workshop = open_workshop(declared, settings, store, self._stack)
 
     async def connect(self) -> None:
         matrix, settings, stack = self._matrix, self._settings, self._stack

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from bakeoff.records.numbers import dollars, duration
+from bakeoff.records.numbers import dollars, duration, some
 from bakeoff.records.outcome import Outcome
 from bakeoff.render.text import printable
 
@@ -18,8 +18,10 @@ _LINE_EVERY_S = 10
 
 
 class Progress:
-    def __init__(self, quiet: bool = False) -> None:
-        self._quiet = quiet
+    """If the run `is_scoring_alone`, its outputs were paid for earlier, and only judges count."""
+
+    def __init__(self, quiet: bool = False, is_scoring_alone: bool = False) -> None:
+        self._quiet, self._is_scoring_alone = quiet, is_scoring_alone
         self._bar: rich.live.Live | None = None
         self._total = self._done = self._reused = self._failed = self._unmeasured = 0
         self.still_in: Callable[[], list[str]] | None = None
@@ -76,9 +78,9 @@ class Progress:
             if outcome.status != "ok":
                 self._failed += outcome.status == "failed"
                 self._unmeasured += outcome.status == "unmeasured"
-            if outcome.cost_usd is not None or outcome.judge_cost_usd is not None:
-                cost = (outcome.cost_usd or 0) + (outcome.judge_cost_usd or 0)
-                self._spent = (self._spent or 0) + cost
+            cost = None if self._is_scoring_alone else outcome.cost_usd
+            if cost is not None or outcome.judge_cost_usd is not None:
+                self._spent = (self._spent or 0) + (cost or 0) + (outcome.judge_cost_usd or 0)
 
     def _line(self, ended: bool = False) -> str:
         elapsed_ms, made = (time.monotonic() - self._started) * 1000, self._done - self._reused
@@ -92,9 +94,7 @@ class Progress:
         if ended:
             parts.append(duration(elapsed_ms))
         elif self.still_in:
-            names = self.still_in()
-            more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-            parts.append(f"still in: {printable(', '.join(names[:3]))}{more}")
+            parts.append(f"still in: {printable(some(self.still_in(), 3))}")
         elif made:
             left_s = round(elapsed_ms / made * (self._total - self._done) / 1000)
             parts.append(f"{left_s // 60}:{left_s % 60:02} left")

@@ -16,7 +16,7 @@ from bakeoff.evals.progress import Progress
 from bakeoff.evals.prompts import Prompt
 from bakeoff.evals.resume import Inheritance
 from bakeoff.evals.running import resolve_prompts, settings_for
-from bakeoff.evals.session import conclude, panel_for, prepared, run_into, runner_for
+from bakeoff.evals.session import conclude, prepared, run_into, runner_for, scoring_alone
 from bakeoff.records.decoding import read_mapping
 from bakeoff.records.encoding import digest, redacted, to_json
 from bakeoff.records.errors import InputError
@@ -32,7 +32,7 @@ from bakeoff.store.runs import find_run
 async def rescore_eval(
     declared: Declaration, which: str | int, store: Location, quiet: bool, given: Mapping[str, Any]
 ) -> Standings:
-    progress = Progress(quiet)
+    progress = Progress(quiet, is_scoring_alone=True)
     protect_environment()
     async with AsyncExitStack() as stack:
         earlier = find_run(stack.enter_context(Database(store)), declared.name, which)
@@ -51,14 +51,13 @@ async def rescore_eval(
         stored_cases = list(earlier.cases())
         cases = await _cases_now(declared, stored_cases, ctx, settings, progress)
         declared.scoring().check(cases)
-        panel = await panel_for(declared, settings, cases, stack)
-        workshop = None
+        panel, workshop = await scoring_alone(declared, settings, cases, stack, store)
         if "workspaces" in old.settings:  # what the stored diffs were made from
             run.settings["workspaces"] = old.settings["workspaces"]
-        if declared.scoring().code:
-            from bakeoff.evals.workspaces import note_files, open_workshop, refuse_changed
+        if workshop:
+            from bakeoff.evals.workspaces import note_files, refuse_changed, try_workshop
 
-            workshop = await open_workshop(declared, settings, store, stack, tried=True)
+            await try_workshop(workshop, declared.scoring())
             await note_files(run, declared, workshop, cases, has_agents=False)
             await refuse_changed(run, workshop, cases)
         inherited = Inheritance(earlier, run, stored_cases, rescore=True)
@@ -66,7 +65,7 @@ async def rescore_eval(
         stack.enter_context(stored.claim())
         asked = {outcome.variant: outcome.asked_model for outcome in inherited.kept.values()}
         variants = [Variant(name, None, asked_model=model) for name, model in asked.items()]
-        runner = runner_for(declared, settings, ctx, panel, workshop=workshop)
+        runner = runner_for(declared, settings, ctx, panel, workshop)
         cells = inherited.remaining(runner.plan(variants, cases), stored)
         progress.say(f"{old.board}, run {stored.run.number}: the outputs of run {old.number}")
         answered = (cell for cell in cells if any(call.kind != "outage" for call in cell.calls))

@@ -60,7 +60,7 @@ async def run_eval(
         for note in matrix.left_out:
             progress.say(note)
         kit = Equipment(declared, settings, matrix, stack)
-        await kit.check(cases, store)
+        kit.check(cases, store)
         if not dry_run:
             await kit.connect()
         if earlier or not dry_run:
@@ -116,7 +116,7 @@ async def run_eval(
         progress.say(_announcement(stored.run))
         is_capped = inherited and settings.spending.budget
         spent = max(spent_on(stored.outcomes()), stored.owed()) if is_capped else 0
-        runner = runner_for(declared, settings, ctx, kit.panel, spent, kit.workshop)
+        runner = runner_for(declared, settings, ctx, kit.panel, kit.workshop, spent)
         runner.cluster = kit.cluster
         await _execute(stored, runner, kit.variants, cases, inherited, progress)
         return await conclude(declared, stored, ctx)

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -22,7 +21,7 @@ from bakeoff.evals.runner import Runner
 from bakeoff.records.errors import StoreError
 from bakeoff.records.outcome import Outcome, Result
 from bakeoff.records.standings import Standings
-from bakeoff.store.locations import USUAL_FOLDER, make_folder
+from bakeoff.store.locations import Location, folder_beside, make_folder
 from bakeoff.store.runs import StoredRun
 
 if TYPE_CHECKING:
@@ -54,10 +53,8 @@ async def prepared(
             await teardown.call(None, (ctx.state,), ctx)
 
 
-async def panel_for(
-    declared: Declaration, settings: Settings, cases: Sequence[Case], stack: AsyncExitStack | None
-) -> "Panel | None":
-    """The eval's judges, checked against the cases. With a `stack`, they are ready to be called."""
+def panel_for(declared: Declaration, settings: Settings, cases: Sequence[Case]) -> "Panel | None":
+    """The eval's judges, checked against the cases. They have yet to be connected."""
     if not (judges := declared.scoring().judges):
         return None
     from bakeoff.evals.judging import Panel
@@ -68,9 +65,25 @@ async def panel_for(
         panel.variants = with_ceilings(panel.variants, panel.endpoints, declared.max_charge)
     for case in cases:
         panel.allowance(Cell(Variant("", None), case))
-    if stack:
-        await panel.connect(stack)
     return panel
+
+
+async def scoring_alone(
+    declared: Declaration,
+    settings: Settings,
+    cases: Sequence[Case],
+    stack: AsyncExitStack,
+    store: Location = None,
+) -> "tuple[Panel | None, Workshop | None]":
+    """The judges and the sandbox, ready to score outputs that exist already."""
+    panel, workshop = panel_for(declared, settings, cases), None
+    if panel:
+        await panel.connect(stack)
+    if declared.scoring().code:
+        from bakeoff.evals.workspaces import open_workshop
+
+        workshop = open_workshop(declared, settings, store, stack)
+    return panel, workshop
 
 
 def runner_for(
@@ -78,8 +91,8 @@ def runner_for(
     settings: Settings,
     ctx: Context,
     panel: "Panel | None",
+    workshop: "Workshop | None",
     spent: float = 0,
-    workshop: "Workshop | None" = None,
 ) -> Runner:
     runner = Runner(
         declared.scoring(),
@@ -88,10 +101,6 @@ def runner_for(
         state=ctx.state,
         **asdict(settings.runner),
     )
-    if workshop is None and runner.scoring.code:  # scoring alone, outside any run
-        from bakeoff.backends.agents.workshop import Workshop
-
-        workshop = Workshop(settings.sandbox, declared.folder)
     runner.panel, runner.workshop = panel, workshop
     runner.budget = Budget(limit, spent) if (limit := settings.spending.budget) else None
     return runner
@@ -143,8 +152,7 @@ async def conclude(declared: Declaration, stored: StoredRun, ctx: Context) -> St
     elif declared.export is not False:
         name = quote(stored.run.board, safe=" ")
         name = name if name.strip(".") else name.replace(".", "%2E")
-        store = stored.db.path
-        home = store.parent if isinstance(store, Path) else Path(USUAL_FOLDER)
+        home = folder_beside(stored.db.path)
         folder = home / "leaderboards" / name / str(stored.run.number)
         try:
             make_folder(home)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from functools import partial
-from pathlib import Path
 from threading import Event
 
 from bakeoff.backends.agents.workshop import Workshop
@@ -15,24 +14,21 @@ from bakeoff.evals.scoring import Scoring
 from bakeoff.records.encoding import digest
 from bakeoff.records.errors import InputError
 from bakeoff.records.run import Run
-from bakeoff.store.locations import USUAL_FOLDER, Location, store_path
+from bakeoff.store.locations import Location, folder_beside, store_path
 
 
-async def open_workshop(
-    declared: Declaration, settings: Settings, store: Location, stack: AsyncExitStack, tried: bool
+def open_workshop(
+    declared: Declaration, settings: Settings, store: Location, stack: AsyncExitStack
 ) -> Workshop:
-    """If it is to be `tried`, the sandbox and the scorers' programs are known to work."""
-    path = store_path(store)
-    beside = path.parent if isinstance(path, Path) else Path(USUAL_FOLDER).absolute()
+    beside = folder_beside(store_path(store))
     workshop = stack.enter_context(Workshop(settings.sandbox, declared.folder, beside))
     if settings.keep_workspaces:
         workshop.keep_in = beside / "workspaces"
-    if tried:
-        await try_workshop(workshop, declared.scoring())
     return workshop
 
 
 async def try_workshop(workshop: Workshop, scoring: Scoring | None) -> None:
+    """Raise InputError unless the sandbox and the scorers' programs work."""
     programs = [scorer.program() for scorer in scoring.code] if scoring else []
     await on_thread(partial(workshop.check, filter(None, programs)))
 

@@ -16,6 +16,7 @@ from bakeoff.records.times import as_datetime
 from bakeoff.records.validation import validated
 from bakeoff.store import experiments as stored
 from bakeoff.store.assignments import latest_numbers
+from bakeoff.store.boards import refuse_eval
 from bakeoff.store.database import Database
 from bakeoff.store.experiments import Counts, Experiment, Pair, Progress
 from bakeoff.store.variants import current_variants, variant_row
@@ -29,6 +30,7 @@ def status_at(place: Place) -> ExperimentStatus:
     with place.reading() as (db, board_id):
         experiment = stored.current_experiment(db, board_id)
         if experiment is None:
+            refuse_eval(db, place.name)
             raise InputError(f"{place.name} has had no experiment. Start one first.")
         progress = experiment.progress
         before, marks = _decisions(experiment), progress.seen + progress.taken

@@ -14,7 +14,7 @@ from bakeoff.records.live import LiveVariant
 from bakeoff.records.names import checked_name
 from bakeoff.records.settings import BoardSettings
 from bakeoff.records.validation import validated
-from bakeoff.store.boards import roles_of
+from bakeoff.store.boards import refuse_eval, roles_of
 from bakeoff.store.database import Database
 from bakeoff.store.tallies import Tally
 from bakeoff.store.variants import StoredVariant, current_variants, define
@@ -124,12 +124,13 @@ def candidates(db: Database, board_id: int) -> list[tuple[StoredVariant, Tally]]
 def ranked(place: Place) -> list[LiveVariant]:
     with place.reading() as (db, board_id):
         variants = [stored.variant for stored, _ in candidates(db, board_id)]
-    if not variants:
-        raise nothing_to_serve(place)
+        if not variants:
+            raise nothing_to_serve(db, place)
     return variants
 
 
-def nothing_to_serve(place: Place) -> InputError:
+def nothing_to_serve(db: Database, place: Place) -> InputError:
+    refuse_eval(db, place.name)
     return InputError(
         f"{place.name} has no variant to choose from. Register one, or start an experiment."
     )

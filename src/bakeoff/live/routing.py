@@ -191,7 +191,7 @@ class Router:
         if policy == "champion":
             variants = [stored for stored in variants if stored.variant.default] or variants
         if not variants:
-            raise nothing_to_serve(self._place)
+            raise nothing_to_serve(db, self._place)
         self._fallback.best = variants[0].variant
         if policy != "thompson":
             return variants[:1], [1]

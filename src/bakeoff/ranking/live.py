@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from bakeoff.ranking.experiments import status_now
-from bakeoff.ranking.records import PROVISIONAL_UNDER, by_bound, records_of
+from bakeoff.ranking.records import by_bound, records_of
 from bakeoff.ranking.views import RankBy, measure
 from bakeoff.records.live import LiveVariant
 from bakeoff.records.settings import BoardSettings
-from bakeoff.records.standings import Row, Standings, Verdict
+from bakeoff.records.standings import PROVISIONAL_UNDER, Row, Standings, Verdict
 from bakeoff.stats.histogram import percentiles
 from bakeoff.stats.independent import wilson_bound
 from bakeoff.stats.intervals import Sample

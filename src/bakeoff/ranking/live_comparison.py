@@ -3,10 +3,10 @@
 from msgspec.structs import astuple
 
 from bakeoff.ranking.live import live_rows
-from bakeoff.ranking.records import PROVISIONAL_UNDER, records_of
+from bakeoff.ranking.records import records_of
 from bakeoff.records.numbers import counted, roughly
 from bakeoff.records.settings import BoardSettings
-from bakeoff.records.standings import Comparison, Verdict
+from bakeoff.records.standings import PROVISIONAL_UNDER, Comparison, Verdict
 from bakeoff.records.validation import checked_pair
 from bakeoff.stats.independent import Moments, means_differ, score_gap_interval
 from bakeoff.stats.intervals import cases_to_detect

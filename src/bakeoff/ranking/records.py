@@ -1,12 +1,11 @@
 """Each live variant with its record, and which record is best."""
 
 from bakeoff.records.live import LiveVariant
+from bakeoff.records.standings import PROVISIONAL_UNDER
 from bakeoff.stats.independent import wilson_bound
 from bakeoff.store.database import Database
 from bakeoff.store.tallies import Tally, tallies_of
 from bakeoff.store.variants import StoredVariant, current_variants
-
-PROVISIONAL_UNDER = 10
 
 
 def records_of(

@@ -42,9 +42,8 @@ def opened(
             return
         from bakeoff.readers.results import read_sources
 
-        found = read_sources(files, choices)
-        read = [found] if isinstance(found, Sheet) else found
-        if sheets := [each for each in read if isinstance(each, Sheet)]:
+        sheets, logs = read_sources(files, choices)
+        if sheets:
             yield side_by_side([*(sheet_of(run_named(db, name)) for name in names), *sheets])
             return
     if names:
@@ -53,7 +52,7 @@ def opened(
 
     with Database(MEMORY, create=True) as db:
         name = Path(files[0]).name.replace("@", "-")
-        import_logs(db, name, (each for each in read if not isinstance(each, Sheet)))
+        import_logs(db, name, logs)
         yield Live(db, find_board(db, name))
 
 

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from bakeoff.readers.files import read_text
-from bakeoff.records.errors import InputError
+from bakeoff.records.errors import InputError, placed
 from bakeoff.records.names import role_board_name
 from bakeoff.records.settings import BoardSettings
 from bakeoff.records.times import length
@@ -50,7 +50,7 @@ def with_window(settings: dict[str, Any], where: str = "") -> dict[str, Any]:
     seconds = length(window)
     if seconds is None and isinstance(window, str) and window[-1:].isalpha():
         problem = f"window must be seconds, or like 30m, 2h or 1d, not {window!r:.60}."
-        raise InputError(f"{where}: {problem}" if where else problem)
+        raise InputError(placed(where, problem))
     return settings if seconds is None else settings | {"window": seconds}
 
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from bakeoff.records.errors import StoreError
+from bakeoff.records.outcome import Call, Outcome
 
 T = TypeVar("T")
 
@@ -24,3 +25,4 @@ def reader(kind: type[T]) -> Callable[[str], T]:
 
 
 read_mapping = reader(dict[str, Any])
+read_outcome, read_calls = reader(Outcome), reader(list[Call])

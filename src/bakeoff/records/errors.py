@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Iterable
 
 from bakeoff.records.model import Reply
+from bakeoff.records.numbers import some
 
 
 class BakeoffError(Exception):
@@ -22,16 +23,19 @@ class ConnectionLost(StoreError):
     """The store went away during a statement, which may or may not have taken effect."""
 
 
+def placed(where: str, problem: str) -> str:
+    return f"{where}: {problem}" if where else problem
+
+
 def unknown(kind: str, name: object, known: Iterable[object], where: str = "") -> InputError:
     """The error for a name that is not among those on offer."""
     names = [str(each) for each in known]
-    message = f"{where}{': ' if where else ''}unknown {kind} {name!r}."
+    message = placed(where, f"unknown {kind} {name!r}.")
     if not names:
         return InputError(f"{message} There are none.")
     if close := difflib.get_close_matches(str(name), names[:1000], n=1):
         message += f" Did you mean {close[0]!r}?"
-    more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
-    return InputError(f"{message} Choose from: {', '.join(names[:10])}{more}.")
+    return InputError(f"{message} Choose from: {some(names, 10)}.")
 
 
 class Outage(Exception):

@@ -1,9 +1,12 @@
 """Numbers as people read them, in sentences and in tables."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 NONE = "–"
+# Sums of squares of anything larger could overflow.
+LARGEST = 1e100
 
 
 def percent(share: float | None) -> str:
@@ -27,6 +30,16 @@ def figure(value: float | None) -> str:
     if value is None:
         return NONE
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def aligned(value: float | None, beside: float | None = None, sign: str = "") -> str:
+    """To four figures; or, to line up in a column, to as many places as `beside` would get."""
+    if value is None:
+        return NONE
+    size = abs(beside or value) or 1
+    if not 1e-5 <= size < 1e12:
+        return f"{value:{sign}.3g}"
+    return f"{value:{sign}z,.{max(3 - math.floor(math.log10(size)), 0)}f}"
 
 
 class Scale(NamedTuple):
@@ -84,6 +97,12 @@ def amount(count: float | None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Iterable[str], most: int = 8) -> str:
+    every = list(dict.fromkeys(names))
+    more = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(every[:most]) + more
 
 
 def roughly(count: float) -> int:

@@ -1,6 +1,6 @@
 """The one record that everything produces and reads, and the calls behind it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypeAlias
 
 import msgspec
@@ -8,6 +8,8 @@ import msgspec
 from bakeoff.records.model import Message
 
 Status: TypeAlias = Literal["ok", "failed", "unmeasured"]
+TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+USAGE = (*TOKENS, "cost_usd")
 
 
 class Outcome(msgspec.Struct, omit_defaults=True, gc=False):
@@ -98,3 +100,9 @@ class CellDetail(msgspec.Struct):
     fields: dict[str, Any]
     messages: list[Message] | None
     calls: list[Call]
+
+
+def sum_of_known(amounts: Iterable[Any]) -> Any:
+    """None if none of them is known, since unknown is not 0."""
+    known = [amount for amount in amounts if amount is not None]
+    return sum(known) if known else None

@@ -32,7 +32,7 @@ class Service(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     cost_usd: str | None = None
 
     def __post_init__(self) -> None:
-        if not _is_url(self.url):
+        if not is_url(self.url):
             raise InputError("A service's `url` must look like http://HOST:PORT/PATH.")
         if self.key_header and not self.api_key_env:
             raise InputError("A service's `key_header` needs `api_key_env`, the key's variable.")
@@ -51,7 +51,7 @@ class Service(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
 
-def _is_url(url: str) -> bool:
+def is_url(url: str) -> bool:
     try:
         parts = urlsplit(str(url))
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0

@@ -13,20 +13,12 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from bakeoff.records.errors import InputError
-from bakeoff.records.outcome import CellDetail, Outcome
+from bakeoff.records.outcome import USAGE, CellDetail, Outcome
 from bakeoff.records.run import Run
 from bakeoff.records.score import PASS_SCORE
 
 _MOST_VARIANTS, _MOST_PAIRS = 5000, 50_000_000
-FIGURES = (
-    "latency_ms",
-    "cost_usd",
-    "judge_cost_usd",
-    "input_tokens",
-    "output_tokens",
-    "cache_read_tokens",
-    "cache_write_tokens",
-)
+FIGURES = ("latency_ms", "judge_cost_usd", *USAGE)
 
 
 def check_size(board: str, variants: int, cases: int) -> None:

@@ -7,6 +7,8 @@ import msgspec
 from bakeoff.records.experiment import ExperimentStatus
 from bakeoff.records.result import Shown
 
+PROVISIONAL_UNDER = 10
+
 
 class Row(msgspec.Struct, kw_only=True):
     """One variant's line in the standings. What does not apply, or is unknown, is None."""

@@ -1,13 +1,11 @@
 """Training runs, their groups, and the two results made of them."""
 
-import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 import msgspec
 from msgspec.structs import asdict
 
-from bakeoff.records.numbers import NONE
 from bakeoff.records.result import Shown
 from bakeoff.records.standings import Verdict
 
@@ -322,13 +320,3 @@ class Leaderboard(TrainingResult):
     verdict: Verdict | None
     verdicts: list[EnvVerdict]
     overall: list[Overall]
-
-
-def figure(value: float | None, beside: float | None = None, sign: str = "") -> str:
-    """To four figures; or, to line up in a column, to as many places as `beside` would get."""
-    if value is None:
-        return NONE
-    size = abs(beside or value) or 1
-    if not 1e-5 <= size < 1e12:
-        return f"{value:{sign}.3g}"
-    return f"{value:{sign}z,.{max(3 - math.floor(math.log10(size)), 0)}f}"

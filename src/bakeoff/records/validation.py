@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
 
-from bakeoff.records.errors import InputError, unknown
+from bakeoff.records.errors import InputError, placed, unknown
 
 S = TypeVar("S", bound=msgspec.Struct)
 
@@ -45,7 +45,7 @@ def validated(data: Mapping[str, Any], kind: type[S], where: str = "", noun: str
                 for c in get_args(part)
             ]
             problem = f"must be one of {', '.join(map(str, choices))}, not {data[name]!r:.60}"
-        raise InputError(f"{where}{': ' if where else ''}{name} {problem}.".strip()) from None
+        raise InputError(placed(where, f"{name} {problem}.").strip()) from None
 
 
 def listed(wanted: str | Iterable[Any], known: Iterable[str] = ()) -> list[Any]:

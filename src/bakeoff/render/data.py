@@ -1,7 +1,5 @@
 """Results for programs and spreadsheets: JSON and CSV, with every field and no rounding."""
 
-import csv
-import io
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -14,7 +12,7 @@ from bakeoff.records.outcome import Call, best_shot
 from bakeoff.records.result import Shown
 from bakeoff.records.standings import Comparison, Standings
 from bakeoff.records.training import TrainingResult
-from bakeoff.render.text import printable, spreadsheet
+from bakeoff.render.text import csv_line, spreadsheet
 from bakeoff.render.training import csv_records
 
 
@@ -79,9 +77,4 @@ def _cell_records(listing: CellListing) -> Iterator[dict[str, Any]]:
 
 
 def _csv_line(values: Iterable[Any]) -> str:
-    line = io.StringIO()
-    csv.writer(line, lineterminator="\n").writerow(
-        spreadsheet(printable(value)) if isinstance(value, str) else as_text(value)
-        for value in values
-    )
-    return line.getvalue()
+    return csv_line(spreadsheet(v) if isinstance(v, str) else as_text(v) for v in values)

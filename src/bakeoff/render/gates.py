@@ -4,7 +4,7 @@ from bakeoff.records.gate import GateReport
 from bakeoff.records.numbers import Scale, counted
 from bakeoff.records.splitting import split
 from bakeoff.render.blocks import Column, Layout, Line, Table, Tone, column, informative
-from bakeoff.render.text import printable
+from bakeoff.render.text import for_xml
 
 _TONES: dict[str, Tone] = {"passed": "good", "inconclusive": "unsure"}
 _CASES_SHOWN, _VARIANTS_SHOWN = 10, 10
@@ -54,20 +54,19 @@ def junit(report: GateReport) -> str:
     """One test a variant."""
     from xml.etree.ElementTree import Element, SubElement, tostring
 
-    def text(value: str) -> str:
-        return printable(value).translate({0xFFFE: None, 0xFFFF: None})
-
     unsure = "failure" if report.rules.strict else "skipped"
     tags = {"regressed": "failure", "incomplete": "error", "inconclusive": unsure, "new": "skipped"}
     found = [tags.get(row.finding) for row in report.rows]
-    suite = Element("testsuite", name=text(f"bakeoff gate {report.source}"), tests=str(len(found)))
+    suite = Element(
+        "testsuite", name=for_xml(f"bakeoff gate {report.source}"), tests=str(len(found))
+    )
     for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(count, str(found.count(tag)))
     for row, own in zip(report.rows, found, strict=True):
-        case = SubElement(suite, "testcase", classname="bakeoff.gate", name=text(row.variant))
+        case = SubElement(suite, "testcase", classname="bakeoff.gate", name=for_xml(row.variant))
         if own:
-            detail = SubElement(case, own, message=text("; ".join(row.reasons)))
-            detail.text = text(
+            detail = SubElement(case, own, message=for_xml("; ".join(row.reasons)))
+            detail.text = for_xml(
                 "\n".join(f"{c.case}: {c.baseline:g} to {c.score:g}" for c in row.worse)
             )
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(suite, "unicode")}\n'

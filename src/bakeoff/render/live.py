@@ -15,7 +15,7 @@ from bakeoff.records.numbers import (
     points,
     span,
 )
-from bakeoff.records.standings import Row, Standings
+from bakeoff.records.standings import PROVISIONAL_UNDER, Row, Standings
 from bakeoff.render.blocks import Column, Layout, Line, Table, Tone, column, informative
 from bakeoff.render.charts import of_experiments, of_standings
 from bakeoff.render.parts import verdict_line, whiskers
@@ -34,7 +34,7 @@ def lay_out_live(standings: Standings) -> Layout:
         yield verdict_line(standings.verdict)
     if rows:
         names = Column("Variant", [row.variant + " *" * row.provisional for row in rows], "name")
-        ranks = column("#", rows, lambda row: str(row.rank or NONE))
+        ranks = column("Rank", rows, lambda row: str(row.rank or NONE))._replace(kind="name")
         charts = of_standings.scores(rows, Scale(), None)
         if standings.rank_by == "wilson":
             yield Table([ranks, names, *_record(rows)], keys=2, charts=charts)
@@ -44,7 +44,7 @@ def lay_out_live(standings: Standings) -> Layout:
                 yield Table([names, *columns], title=USAGE)
     notes = [Line(note, "quiet") for note in standings.notes]
     if any(row.provisional for row in rows):
-        notes.append(Line("* Provisional: fewer than 10 outcomes.", "quiet"))
+        notes.append(Line(f"* Provisional: fewer than {PROVISIONAL_UNDER} outcomes.", "quiet"))
     yield list(notes)
     if standings.experiment:
         yield _advice(standings.experiment)

@@ -1,6 +1,9 @@
 """Keeping users' text as text, wherever it is shown."""
 
+import csv
+import io
 import re
+from collections.abc import Iterable
 
 from bakeoff.records.secrets import redact
 
@@ -23,4 +26,16 @@ def markdown(text: str) -> str:
 
 def spreadsheet(text: str) -> str:
     """A leading apostrophe stops a spreadsheet from reading a cell as a formula."""
+    text = printable(text)
     return f"'{text}" if text.lstrip("'").lstrip().startswith(tuple("=+-@")) else text
+
+
+def csv_line(cells: Iterable[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(cells)
+    return line.getvalue()
+
+
+def for_xml(text: str) -> str:
+    """Printable, and without the two characters that XML cannot even escape."""
+    return printable(text).translate({0xFFFE: None, 0xFFFF: None})

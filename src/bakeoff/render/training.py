@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from bakeoff.records.numbers import NONE, counted, percent
+from bakeoff.records.numbers import NONE, aligned, counted, percent
 from bakeoff.records.splitting import split
 from bakeoff.records.training import (
     CRITERIA,
@@ -16,7 +16,6 @@ from bakeoff.records.training import (
     TrainingReport,
     TrainingResult,
     TrainingRun,
-    figure,
 )
 from bakeoff.render.blocks import Column, Layout, Line, Quote, Table, column, informative
 from bakeoff.render.charts.of_training import aggregates, curves
@@ -165,7 +164,7 @@ def _figures(
     head: str, pool: Sequence[TrainingGroup], field: str, measure: Measure, sign: str = ""
 ) -> Column:
     size = 1 if field.startswith("ratio") else _size(pool, measure)
-    return column(head, pool, lambda group: figure(getattr(group, field), size, sign))
+    return column(head, pool, lambda group: aligned(getattr(group, field), size, sign))
 
 
 def _criterion(name: str, pool: Sequence[TrainingGroup], measure: Measure) -> Column:
@@ -185,7 +184,7 @@ def _compared(pool: Sequence[TrainingGroup], verdict: EnvVerdict) -> list[Column
     """The means that the verdict rests on, unless they are the latest ones."""
     is_return = verdict.measure == "return"
     size = _size(pool, verdict.measure)
-    cells = [figure(verdict.means.get(group.group), size) for group in pool]
+    cells = [aligned(verdict.means.get(group.group), size) for group in pool]
     if is_return and cells == _criterion("latest", pool, "return").cells:
         return []
     return [Column(f"At {_step(verdict.step)}" if is_return else "Normalised", cells)]
@@ -205,7 +204,7 @@ def _runs(every: Sequence[TrainingRun]) -> Layout:
     }
 
     def values(head: str, field: str) -> Column:
-        return column(head, runs, lambda run: figure(getattr(run, field), sizes[run.env]))
+        return column(head, runs, lambda run: aligned(getattr(run, field), sizes[run.env]))
 
     columns = [
         column("Seed", runs, lambda run: NONE if run.seed is None else str(run.seed)),
@@ -222,7 +221,9 @@ def _runs(every: Sequence[TrainingRun]) -> Layout:
 
 def _moves(result: TrainingResult) -> list[Line | Quote]:
     def listed(moves: list[Move]) -> str:
-        return ", ".join(f"{move.group} {figure(move.delta, sign='+')}" for move in moves) or "none"
+        return (
+            ", ".join(f"{move.group} {aligned(move.delta, sign='+')}" for move in moves) or "none"
+        )
 
     if not (baseline := result.baseline):
         return []
@@ -238,7 +239,7 @@ def _overall(rows: Sequence[Overall]) -> Iterator[Table | Line]:
 
     def estimate(head: str, field: str) -> Column:
         def cell(row: Overall) -> str:
-            value, low, high = (figure(getattr(row, field + end), size) for end in _ENDS)
+            value, low, high = (aligned(getattr(row, field + end), size) for end in _ENDS)
             return value if low == NONE else f"{value} [{low}, {high}]"
 
         return column(head, rows, cell)

@@ -72,7 +72,17 @@ def touch_board(db: Database, name: str, kind: Kind) -> int:
         " ON CONFLICT (name) DO UPDATE SET written_at = excluded.written_at RETURNING id, kind",
         (name, kind, time.time()),
     )
-    if stored_kind != kind:
-        holds = "an eval's runs" if stored_kind == "eval" else "live outcomes"
-        raise InputError(f"The board {name!r} holds {holds}. Choose another name.")
+    _check_kind(name, stored_kind, kind)
     return int(board_id)
+
+
+def refuse_eval(db: Database, name: str) -> None:
+    """For a live board that seems to be empty."""
+    if board := board_named(db, name.partition("/")[0]):
+        _check_kind(board.name, board.kind, "live")
+
+
+def _check_kind(name: str, kind: Kind, wanted: Kind) -> None:
+    if kind != wanted:
+        holds = "an eval's runs" if kind == "eval" else "live outcomes"
+        raise InputError(f"The board {name!r} holds {holds}. Choose another name.")

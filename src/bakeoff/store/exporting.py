@@ -1,30 +1,12 @@
-"""Reading all that a run or a live board holds, a row at a time."""
+"""Reading all that a live board holds, a row at a time."""
 
 from collections.abc import Iterator
 
-from bakeoff.records.decoding import reader
+from bakeoff.records.decoding import read_outcome
 from bakeoff.records.export import Wording
-from bakeoff.records.outcome import Call, Outcome
+from bakeoff.records.outcome import Outcome
 from bakeoff.store.database import Database
-from bakeoff.store.runs import OF_A_CASE, StoredRun
-from bakeoff.store.tallies import read_outcome
 from bakeoff.store.variants import stored_variant
-
-_calls = reader(list[Call])
-
-
-def cells_by_case(stored: StoredRun) -> dict[str, int]:
-    sql = (
-        "SELECT case_id, count(*) FROM run_cases JOIN cells USING (run_id, slot)"
-        " WHERE run_id = ? GROUP BY case_id"
-    )
-    return dict(stored.db.stream(sql, (stored.id,)))
-
-
-def results_of(stored: StoredRun, case_id: str) -> Iterator[tuple[Outcome, list[Call]]]:
-    sql = f"SELECT outcome, calls FROM cells WHERE {OF_A_CASE} ORDER BY variant, rep"
-    for outcome, calls in stored.db.stream(sql, (stored.id, stored.id, case_id)):
-        yield read_outcome(outcome), _calls(calls)
 
 
 def wordings_of(db: Database, board_id: int, role: str | None) -> dict[int, Wording]:

@@ -12,7 +12,7 @@ from bakeoff.records.secrets import protect
 Location: TypeAlias = str | os.PathLike[str] | None
 
 MEMORY = ":memory:"
-USUAL_FOLDER = ".bakeoff"
+_USUAL_FOLDER = ".bakeoff"
 # Not urlsplit: a password with an unescaped "/" or "@" must be hidden too.
 _IN_LOGIN = re.compile(r"(://[^:/]*:)(.*)(?=@)", re.S)
 _IN_QUERY = re.compile(r"([?&]\w*password=)([^&]*)")
@@ -53,7 +53,7 @@ class Address:
 
 def store_path(location: Location = None) -> Path | Address:
     """The store that was asked for, else `BAKEOFF_STORE`, else the one in this folder."""
-    name = os.fspath(location or os.environ.get("BAKEOFF_STORE") or f"{USUAL_FOLDER}/bakeoff.db")
+    name = os.fspath(location or os.environ.get("BAKEOFF_STORE") or f"{_USUAL_FOLDER}/bakeoff.db")
     if name.startswith(("postgresql://", "postgres://")):
         return Address(name)
     if _NO_PATH.search(name):
@@ -65,9 +65,14 @@ def store_path(location: Location = None) -> Path | Address:
     return path / "bakeoff.db" if os.path.isdir(path) or name.endswith("/") else path  # noqa: PTH112
 
 
+def folder_beside(store: Path | Address) -> Path:
+    """Where a run's own files go."""
+    return store.parent if isinstance(store, Path) else Path(_USUAL_FOLDER).absolute()
+
+
 def make_folder(folder: Path) -> None:
     """A folder that bakeoff makes, or that has its name, keeps itself out of git."""
-    is_ours = not folder.exists() or folder.name == USUAL_FOLDER
+    is_ours = not folder.exists() or folder.name == _USUAL_FOLDER
     folder.mkdir(parents=True, exist_ok=True)
     if is_ours and not (ignore := folder / ".gitignore").exists():
         ignore.write_text("*\n")

@@ -3,15 +3,11 @@
 import time
 from collections.abc import Iterable, Iterator
 
+from bakeoff.records.decoding import read_outcome
 from bakeoff.records.encoding import to_json
 from bakeoff.records.outcome import Outcome
 from bakeoff.store.database import Database
-from bakeoff.store.tallies import (
-    bring_up_to_date,
-    change_rating,
-    first_since,
-    read_outcome,
-)
+from bakeoff.store.tallies import bring_up_to_date, change_rating, first_since
 from bakeoff.store.variants import variant_row
 
 _INTO = "INSERT INTO outcomes (board_id, variant_id, uid, at, stored_at, outcome, alias) "

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from itertools import islice
 from typing import Any, Self
 
-from bakeoff.records.decoding import reader
+from bakeoff.records.decoding import read_calls, read_outcome, reader
 from bakeoff.records.encoding import to_json
 from bakeoff.records.errors import ConnectionLost, InputError, unknown
 from bakeoff.records.outcome import Call, Outcome, Result
@@ -12,10 +13,9 @@ from bakeoff.records.run import Run, RunCase
 from bakeoff.store.boards import find_board, touch_board
 from bakeoff.store.database import Database
 
-OF_A_CASE = "run_id = ? AND slot = (SELECT slot FROM run_cases WHERE run_id = ? AND case_id = ?)"
-_outcome = reader(Outcome)
+_ROWS_AT_ONCE = 500
+_OF_A_CASE = "run_id = ? AND slot = (SELECT slot FROM run_cases WHERE run_id = ? AND case_id = ?)"
 _run = reader(Run)
-_calls = reader(list[Call])
 
 
 class StoredRun:
@@ -72,19 +72,22 @@ class StoredRun:
         )
 
     def save(self, results: Iterable[Result]) -> None:
+        """Outside a transaction, many results may take several commits."""
         if not self._slots:
             sql = "SELECT case_id, slot FROM run_cases WHERE run_id = ?"
             self._slots = dict(self.db.stream(sql, (self.id,)))
         slots = self._slots
-        self._surely(
-            "INSERT INTO cells VALUES (?, ?, ?, ?, ?, ?, ?)"
-            " ON CONFLICT (run_id, slot, variant, rep) DO UPDATE"
-            " SET status = excluded.status, outcome = excluded.outcome, calls = excluded.calls",
-            [
-                (self.id, slots[o.case], o.variant, o.rep, o.status, to_json(o), to_json(calls))
-                for o, calls in results
-            ],
+        rows = (
+            (self.id, slots[o.case], o.variant, o.rep, o.status, to_json(o), to_json(calls))
+            for o, calls in results
         )
+        while batch := list(islice(rows, _ROWS_AT_ONCE)):
+            self._surely(
+                "INSERT INTO cells VALUES (?, ?, ?, ?, ?, ?, ?)"
+                " ON CONFLICT (run_id, slot, variant, rep) DO UPDATE"
+                " SET status = excluded.status, outcome = excluded.outcome, calls = excluded.calls",
+                batch,
+            )
 
     def owed(self) -> float:
         """The most that can have been spent under a budget, even if the run was killed."""
@@ -95,7 +98,8 @@ class StoredRun:
 
     def _surely(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
         """For a write that is harmless twice, so that a run outlives a restart of the server."""
-        for is_last in (False, True):
+        # An outer transaction would have gone with its connection.
+        for is_last in (self.db.is_in_transaction, True):
             try:
                 with self.db.transaction(only=f"run {self.id}"):
                     self.db.each(sql, rows)
@@ -125,14 +129,26 @@ class StoredRun:
 
     def outcomes(self) -> list[Outcome]:
         rows = self.db.stream("SELECT outcome FROM cells WHERE run_id = ?", (self.id,))
-        return [_outcome(text) for (text,) in rows]
+        return [read_outcome(text) for (text,) in rows]
 
     def calls(self, outcome: Outcome) -> list[Call]:
         [(text,)] = self.db.query(
-            f"SELECT calls FROM cells WHERE {OF_A_CASE} AND variant = ? AND rep = ?",
+            f"SELECT calls FROM cells WHERE {_OF_A_CASE} AND variant = ? AND rep = ?",
             (self.id, self.id, outcome.case, outcome.variant, outcome.rep),
         )
-        return _calls(text)
+        return read_calls(text)
+
+    def results_on(self, case_id: str) -> Iterator[tuple[Outcome, list[Call]]]:
+        sql = f"SELECT outcome, calls FROM cells WHERE {_OF_A_CASE} ORDER BY variant, rep"
+        for outcome, calls in self.db.query(sql, (self.id, self.id, case_id)):
+            yield read_outcome(outcome), read_calls(calls)
+
+    def cells_by_case(self) -> dict[str, int]:
+        sql = (
+            "SELECT case_id, count(*) FROM run_cases JOIN cells USING (run_id, slot)"
+            " WHERE run_id = ? GROUP BY case_id"
+        )
+        return dict(self.db.stream(sql, (self.id,)))
 
     def counts(self) -> tuple[int, int]:
         """Of the cells that are measured, and of all that are stored."""

@@ -8,15 +8,13 @@ from collections import defaultdict
 
 import msgspec
 
-from bakeoff.records.decoding import reader
+from bakeoff.records.decoding import read_outcome, reader
 from bakeoff.records.encoding import to_json
 from bakeoff.records.outcome import Outcome
 from bakeoff.records.score import PASS_SCORE
 from bakeoff.stats.histogram import bin_of
 from bakeoff.store.database import Database
 from bakeoff.store.schema import STRETCH
-
-read_outcome = reader(Outcome)
 
 
 class Sums(msgspec.Struct, array_like=True):

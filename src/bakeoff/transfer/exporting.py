@@ -1,12 +1,12 @@
 """Writing a run or a live board as JSONL, CSV or Parquet."""
 
-import csv
 import io
 import logging
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,7 +16,7 @@ from bakeoff.records.encoding import as_text, to_json
 from bakeoff.records.errors import InputError, unknown
 from bakeoff.records.export import REST
 from bakeoff.records.secrets import protect_environment
-from bakeoff.render.text import printable, spreadsheet
+from bakeoff.render.text import csv_line, spreadsheet
 from bakeoff.store.boards import find_board
 from bakeoff.store.database import Database, Location
 from bakeoff.store.experiments import events_of
@@ -112,14 +112,8 @@ def _write_jsonl(found: Export, file: BinaryIO) -> int:
 
 
 def _write_csv(found: Export, file: BinaryIO) -> int:
-    def line(cells: list[str]) -> int:
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerow(cells)
-        return file.write(text.getvalue().encode())
-
-    records = found.records(lambda text: spreadsheet(printable(text)))
-    size = line([*found.columns, REST])
-    return size + sum(line(list(map(as_text, record.values()))) for record in records)
+    rows = (map(as_text, record.values()) for record in found.records(spreadsheet))
+    return sum(file.write(csv_line(row).encode()) for row in chain([[*found.columns, REST]], rows))
 
 
 def _write_parquet(found: Export, file: BinaryIO) -> int:

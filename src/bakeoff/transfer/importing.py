@@ -9,13 +9,12 @@ from msgspec.structs import replace
 from bakeoff.ranking.grid import checked_shape
 from bakeoff.ranking.sheets import side_by_side
 from bakeoff.readers.results import read_sources
-from bakeoff.readers.results.naming import some
 from bakeoff.records.choices import Choices
 from bakeoff.records.errors import InputError
 from bakeoff.records.export import ExportedLog, WholeRun
 from bakeoff.records.held import sheet_of
 from bakeoff.records.names import checked_board_name, role_board_name
-from bakeoff.records.numbers import counted
+from bakeoff.records.numbers import counted, some
 from bakeoff.records.outcome import Outcome
 from bakeoff.records.run import Run
 from bakeoff.records.secrets import protect_environment
@@ -50,11 +49,10 @@ def import_results(
     if not sources:
         raise InputError("Name a file, a folder or a data frame to import.")
     protect_environment()
-    found = read_sources(sources, validated(choices, Choices))
-    read = [found] if isinstance(found, Sheet) else found
-    if sheets := [each for each in read if isinstance(each, Sheet)]:
+    sheets, logs = read_sources(sources, validated(choices, Choices))
+    if sheets:
         return _import_sheets(sheets, checked_board_name(name), store)
-    return _import_logs([each for each in read if not isinstance(each, Sheet)], name, store)
+    return _import_logs(logs, name, store)
 
 
 def _import_sheets(sheets: list[Sheet], board: str, store: Location) -> Imported:

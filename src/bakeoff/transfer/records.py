@@ -21,7 +21,7 @@ from bakeoff.records.export import (
 from bakeoff.records.outcome import Outcome, best_shot
 from bakeoff.store.boards import StoredBoard, roles_of
 from bakeoff.store.database import Database
-from bakeoff.store.exporting import cells_by_case, outcomes_with_origins, results_of, wordings_of
+from bakeoff.store.exporting import outcomes_with_origins, wordings_of
 from bakeoff.store.resets import contents
 from bakeoff.store.runs import StoredRun
 
@@ -53,7 +53,7 @@ def export_of_run(stored: StoredRun) -> Export:
         for position, case in enumerate(stored.cases()):
             fields, prompts = map(read_mapping, (case.fields, case.prompts))
             first: ExportedCase | None = ExportedCase(position, case.digest, fields, prompts)
-            for outcome, calls in results_of(stored, case.id):
+            for outcome, calls in stored.results_on(case.id):
                 flat, rest = _split(outcome, EVAL_COLUMNS)
                 rest.case, rest.calls, first = first, calls, None
                 if (best := best_shot(calls)) and best.output is not None:
@@ -63,7 +63,7 @@ def export_of_run(stored: StoredRun) -> Export:
             if first:
                 yield {"case": case.id}, Rest(case=first)
 
-    cells = cells_by_case(stored)
+    cells = stored.cells_by_case()
     count = sum(cells.get(case, 1) for case in stored.case_ids())
     return Export(EVAL_COLUMNS, Header(VERSION, count, stored.run), sum(cells.values()), rows())
 

@@ -11,6 +11,7 @@ import msgspec
 from bakeoff.backends.amounts import amount
 from bakeoff.backends.sandbox.job import Finished
 from bakeoff.records.model import Reply
+from bakeoff.records.outcome import sum_of_known
 
 Event: TypeAlias = dict[str, Any]
 
@@ -79,9 +80,7 @@ def last(events: Sequence[Event], *kinds: str) -> Event:
 
 
 def total(*counts: Any) -> Any:
-    """The sum of the figures that are known, or None if none is."""
-    known = [count for count in counts if amount(count) is not None]
-    return sum(known) if known else None
+    return sum_of_known(map(amount, counts))
 
 
 def status_in(text: str) -> int | None:

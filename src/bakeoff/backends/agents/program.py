@@ -4,12 +4,12 @@ from bakeoff.backends.agents.adapter import Invocation, Report, Route, Trouble, 
 from bakeoff.backends.providers import PROVIDERS as _ALL
 from bakeoff.backends.sandbox.job import Finished
 from bakeoff.records.model import Reply
+from bakeoff.records.outcome import USAGE
 
 PROGRAM = PACKAGE = ""
 PROVIDERS: tuple[str, ...] = ("", *_ALL)
 
 _TRY_AGAIN_LATER = 75  # EX_TEMPFAIL
-_USAGE = ("input_tokens", "output_tokens", "cost_usd", "cache_read_tokens", "cache_write_tokens")
 
 
 def invoke(route: Route, is_confined: bool) -> Invocation:
@@ -25,7 +25,7 @@ def read(done: Finished) -> Report:
     # One object, on however many lines; or the last line, after a log of any kind.
     found = events_in(text.replace("\n", " ")) or events_in(text.rpartition("\n")[2])
     data = found[0] if found and found[0].keys() & {"output", "failure", "outage"} else {}
-    usage = Reply(**{name: data[name] for name in (*_USAGE, "model") if name in data})
+    usage = Reply(**{name: data[name] for name in (*USAGE, "model") if name in data})
     report = Report(usage=[usage], failure=data.get("failure"))
     if data.get("outage") or done.code == _TRY_AGAIN_LATER:
         report.trouble = Trouble(str(data.get("outage") or done.stderr or done.ending), 503)

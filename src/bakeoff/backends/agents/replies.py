@@ -11,9 +11,9 @@ from bakeoff.backends.providers import Endpoint
 from bakeoff.backends.sandbox.job import Finished
 from bakeoff.records.errors import Outage
 from bakeoff.records.model import Reply
+from bakeoff.records.outcome import TOKENS, USAGE
 from bakeoff.records.secrets import redact
 
-_COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 _LONGEST_TRANSCRIPT = 4 * 2**20
 
 
@@ -21,12 +21,12 @@ def reply_from(report: Report, done: Finished, endpoint: Endpoint | None) -> Rep
     """The output, usage and transcript. A cost is unknown if any part of it is."""
     used = [_checked(each) for each in report.usage]
     reply = Reply(report.output, latency_ms=round(done.seconds * 1000, 3))
-    for name in _COUNTS:
+    for name in TOKENS:
         setattr(reply, name, total(*(getattr(each, name) for each in used)))
     costs = [_cost(each, endpoint) for each in used if each.input_tokens != 0 or each.cost_usd]
     reply.cost_usd = None if None in costs else total(*costs)
     if not (reply.input_tokens or reply.output_tokens):  # zeros stand for "not counted"
-        reply = replace(reply, **dict.fromkeys(_COUNTS))
+        reply = replace(reply, **dict.fromkeys(TOKENS))
     reply.model = max(used, key=lambda each: each.input_tokens or 0).model if used else None
     text = redact(done.stdout + (f"\n[stderr]\n{done.stderr}" if done.stderr.strip() else ""))
     if (excess := len(text) - _LONGEST_TRANSCRIPT) > 0:
@@ -64,7 +64,7 @@ def _own_fault(trouble: Trouble, reply: Reply) -> str:
 
 
 def _checked(used: Reply) -> Reply:
-    return replace(used, **{name: amount(getattr(used, name)) for name in (*_COUNTS, "cost_usd")})
+    return replace(used, **{name: amount(getattr(used, name)) for name in USAGE})
 
 
 def _cost(used: Reply, endpoint: Endpoint | None) -> float | None:

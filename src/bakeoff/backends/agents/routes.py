@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bakeoff.backends.agents import claude_code, codex, gemini, opencode, program
 from bakeoff.backends.agents.adapter import Adapter, Route
-from bakeoff.backends.providers import PROVIDERS, Endpoint, endpoint_of
+from bakeoff.backends.providers import PROVIDERS, Endpoint, endpoint_of, provider_in
 from bakeoff.records.harness import Harness
 from bakeoff.records.model import Model
 
@@ -30,11 +30,7 @@ class Pair(NamedTuple):
 
     @property
     def provider(self) -> str:
-        if self.model is None:
-            return self.adapter.PROVIDERS[0]
-        prefix, _, name = self.model.name.partition("/")
-        prefix = prefix.lower().replace(".", "")
-        return prefix if name and prefix in PROVIDERS else ""
+        return provider_in(self.model) if self.model else self.adapter.PROVIDERS[0]
 
     def endpoint(self) -> Endpoint | None:
         """None for a program that is left to find its model by itself."""

@@ -37,11 +37,13 @@ class Source(NamedTuple):
 
 
 class Sources:
-    """Looks each source up once. A path is taken from `folder`, else from the current folder."""
+    """Looks each source up once. A path is taken from `folder`, else from the current folder.
 
-    def __init__(self, folder: Path | None) -> None:
-        self._folder, self._lock = folder, Lock()
-        self._known: dict[str, Source] = {}
+    Those that are `known`, by the digest of what a case says of them, are not looked for.
+    """
+
+    def __init__(self, folder: Path | None, known: Mapping[str, Source] = {}) -> None:
+        self._folder, self._lock, self._known = folder, Lock(), dict(known)
         self._clones: dict[str, tempfile.TemporaryDirectory[str]] = {}
 
     def close(self) -> None:

@@ -2,39 +2,40 @@
 
 from collections.abc import Callable
 from copy import copy
+from functools import partial
 from typing import Any, TypeAlias
 
 from bakeoff.backends.agents.sources import Source, Sources
-from bakeoff.backends.agents.trees import Tree
 from bakeoff.backends.agents.workshop import Workshop
 from bakeoff.records.encoding import digest
 
-Parcel: TypeAlias = dict[str, tuple[Tree, str, bool]]
+Parcel: TypeAlias = dict[str, Source]
+
+
+class _Packing(Sources):
+    """Passes each question on, and keeps the answer with its files."""
+
+    def __init__(self, sources: Sources) -> None:
+        super().__init__(None)
+        self._sources, self.parcel = sources, Parcel()
+
+    def of(self, given: Any, field: str) -> Source:
+        source = self._sources.of(given, field)
+        self.parcel[digest(given)] = source._replace(read=partial(dict, source.read()), folder=None)
+        return source
 
 
 def packed(workshop: Workshop, look: Callable[[Workshop], object]) -> Parcel:
     """Every source that `look` asks the workshop for."""
-    parcel: Parcel = {}
-
-    def noted(given: Any, field: str) -> Source:
-        source = workshop.sources.of(given, field)
-        parcel[digest(given)] = source.read(), source.digest, source.is_repository
-        return source
-
-    look(_with_sources(workshop, noted))
-    return parcel
+    look(_with_sources(workshop, packing := _Packing(workshop.sources)))
+    return packing.parcel
 
 
 def unpacked(workshop: Workshop, parcel: Parcel) -> Workshop:
-    def found(given: Any, field: str) -> Source:
-        tree, stands_for, is_repository = parcel[digest(given)]
-        return Source(lambda: tree, stands_for, is_repository)
-
-    return _with_sources(workshop, found)
+    return _with_sources(workshop, Sources(workshop.folder, parcel))
 
 
-def _with_sources(workshop: Workshop, of: Callable[[Any, str], Source]) -> Workshop:
+def _with_sources(workshop: Workshop, sources: Sources) -> Workshop:
     other = copy(workshop)
-    sources: Sources = copy(workshop.sources)
-    sources.of, other.sources = of, sources  # type: ignore[method-assign,assignment]
+    other.sources = sources
     return other

@@ -4,6 +4,7 @@ import unicodedata
 
 from bakeoff.readers.training.reading import Reading
 from bakeoff.records.fields import fold
+from bakeoff.records.numbers import some
 from bakeoff.records.splitting import split
 from bakeoff.records.training import TrainingGroup
 
@@ -48,10 +49,8 @@ def remark_on_spelling(groups: list[TrainingGroup], reading: Reading) -> None:
 
 
 def notes_of(reading: Reading) -> list[str]:
-    notes = []
-    for text, repeated in reading.remarks.items():
-        if subjects := list(dict.fromkeys(repeated)):
-            shown = subjects[: 1 if len(subjects[0]) > 24 else _EXAMPLES]
-            more = f" and {len(subjects) - len(shown):,} more" if subjects != shown else ""
-            notes.append(f"{text}: {', '.join(shown)}{more}.")
-    return notes
+    return [
+        f"{text}: {some(subjects, 1 if len(subjects[0]) > 24 else _EXAMPLES)}."
+        for text, subjects in reading.remarks.items()
+        if subjects
+    ]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bakeoff.ranking.training.groups import by_seed
 from bakeoff.ranking.training.ranks import direction
 from bakeoff.readers.training.reading import Reading
-from bakeoff.records.numbers import counted
+from bakeoff.records.numbers import aligned, counted
 from bakeoff.records.standings import Verdict
 from bakeoff.records.training import (
     CUT_SHORT,
@@ -15,7 +15,6 @@ from bakeoff.records.training import (
     Measure,
     TrainingGroup,
     TrainingRun,
-    figure,
 )
 from bakeoff.stats.curves import shared_steps, value_at
 from bakeoff.stats.seeds import Estimate, difference, over_seeds
@@ -109,7 +108,7 @@ def judged(
         return Verdict("incomplete", None, "No verdict: no run has been evaluated.")
     first, *rivals = sorted(estimates, key=lambda name: -sign * estimates[name].mean)
     if not rivals:
-        score = figure(estimates[first].mean)
+        score = aligned(estimates[first].mean)
         text = f"{labels[first]} scores {score} {basis}; there is no other to compare."
         return Verdict("leader", first, text)
     if doubt:
@@ -121,7 +120,7 @@ def judged(
     def lead(rival: str) -> str:
         if abs(gaps[rival].mean) <= rounding:
             return f"{labels[first]} and {labels[rival]} are level {basis}"
-        return f"{labels[first]} leads {labels[rival]} by {figure(abs(gaps[rival].mean))} {basis}"
+        return f"{labels[first]} leads {labels[rival]} by {aligned(abs(gaps[rival].mean))} {basis}"
 
     for rival, gap in gaps.items():
         if abs(gap.mean) <= max(gap.margin if gap.freedom else 0, rounding):

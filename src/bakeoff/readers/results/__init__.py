@@ -18,9 +18,9 @@ from bakeoff.records.sheet import Sheet
 Log: TypeAlias = dict[str | None, list[Outcome]]
 
 
-def read_sources(sources: Sequence[Any], choices: Choices) -> Sheet | list[Sheet] | list[Log]:
-    """Files, folders and data frames as one sheet, or as one for each tool and table where those
-    are mixed; or, if they are logs of live outcomes, those."""
+def read_sources(sources: Sequence[Any], choices: Choices) -> tuple[list[Sheet], list[Log]]:
+    """Files, folders and data frames as a sheet for each tool and table; or else as logs of live
+    outcomes. One of the two lists is empty."""
     paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
     files, notes = files_in(paths)
     by_tool: dict[str, list[Path]] = defaultdict(list)
@@ -44,13 +44,13 @@ def read_sources(sources: Sequence[Any], choices: Choices) -> Sheet | list[Sheet
     ]
     logs = {path: each for path, each in read.items() if not isinstance(each, Sheet)}
     if not sheets:
-        return list(logs.values())
+        return [], list(logs.values())
     if logs:
         raise InputError(
             f"{next(iter(logs))}: is a log of live outcomes, with no cases. Give it on its own."
         )
     sheets[0].notes = [*sheets[0].notes, *notes]
-    return sheets if len(sheets) > 1 else sheets[0]
+    return sheets, []
 
 
 def _read_tool(tool: str, paths: list[Path], title: str, choices: Choices) -> Sheet:

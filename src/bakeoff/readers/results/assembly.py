@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 from msgspec.structs import replace
 
 from bakeoff.readers.results.choosing import Chosen, choose, is_bounded
-from bakeoff.readers.results.naming import some, variant_names
+from bakeoff.readers.results.naming import variant_names
 from bakeoff.readers.results.parts import Measure, Part, Reducer
 from bakeoff.records.choices import Choices
 from bakeoff.records.errors import InputError
-from bakeoff.records.numbers import figure
-from bakeoff.records.outcome import Call, CellDetail, Outcome
+from bakeoff.records.numbers import figure, some
+from bakeoff.records.outcome import Call, CellDetail, Outcome, sum_of_known
 from bakeoff.records.secrets import protect_environment, redact
 from bakeoff.records.sheet import FIGURES, Sheet
 
@@ -119,8 +119,7 @@ def _reduced(cells: list[_Cell], reducer: Reducer) -> Iterator[_Cell]:
         elif all(rep.status == "failed" for rep in reps):
             outcome.status, outcome.error = "failed", reps[0].error
         for name in FIGURES:
-            known = [value for rep in reps if (value := getattr(rep, name)) is not None]
-            setattr(outcome, name, sum(known) if known else None)
+            setattr(outcome, name, sum_of_known(getattr(rep, name) for rep in reps))
         yield outcome, [place for _, places in own for place in places]
 
 

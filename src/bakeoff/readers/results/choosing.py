@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from bakeoff.readers.results.naming import some
 from bakeoff.readers.results.parts import Measure, Part
 from bakeoff.records.choices import Choices
 from bakeoff.records.errors import InputError, unknown
+from bakeoff.records.numbers import some
 from bakeoff.records.validation import selected
 
 

@@ -27,6 +27,7 @@ from bakeoff.records.export import (
 )
 from bakeoff.records.held import is_planned, sheet_of
 from bakeoff.records.names import checked_name
+from bakeoff.records.numbers import LARGEST
 from bakeoff.records.outcome import Outcome, Result
 from bakeoff.records.run import Run, RunCase
 from bakeoff.records.sheet import FIGURES
@@ -103,7 +104,7 @@ def _require(holds: object, where: object, problem: str) -> None:
 
 def _outcome(row: _Row, bounded: bool) -> Outcome:
     outcome: Outcome = _converted({"case": ""} | row.rest.outcome | row.flat, Outcome, row.place)
-    low, high = (0, 1) if bounded else (-1e100, 1e100)
+    low, high = (0, 1) if bounded else (-LARGEST, LARGEST)
     _require(
         outcome.status == "unmeasured"
         if outcome.score is None

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bakeoff.readers.files import suffix_of
-from bakeoff.readers.results.naming import some
 from bakeoff.readers.results.sniffing import JSON_SUFFIXES, TOOLS, kind_of
 from bakeoff.records.errors import InputError
-from bakeoff.records.numbers import counted
+from bakeoff.records.numbers import counted, some
 
 MAX_FILES = 100_000
 

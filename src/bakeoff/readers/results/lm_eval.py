@@ -11,10 +11,10 @@ import msgspec
 
 from bakeoff.readers.files import read_text
 from bakeoff.readers.results.documents import lines, typed, whole
-from bakeoff.readers.results.naming import some
 from bakeoff.readers.results.parts import Measure, Part, Story, finite
 from bakeoff.readers.results.sniffing import first_object
 from bakeoff.records.encoding import as_text
+from bakeoff.records.numbers import some
 from bakeoff.records.outcome import Call, Outcome
 
 _TIME = r"\d{4}-\d\d-\d\dT[\d.-]*\d"

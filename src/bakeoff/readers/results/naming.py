@@ -102,9 +102,3 @@ def shortened(text: str, most: int) -> str:
     """On one line, and of characters that print."""
     text = " ".join("".join(c if c.isprintable() else " " for c in text[: 20 * most]).split())
     return text if len(text) <= most else f"{text[: most - 1].rstrip()}…"
-
-
-def some(names: Iterable[str], most: int = 8) -> str:
-    every = list(dict.fromkeys(names))
-    more = f" and {len(every) - most:,} more" if len(every) > most else ""
-    return ", ".join(every[:most]) + more

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from bakeoff.records.model import Message
+from bakeoff.records.numbers import LARGEST
 from bakeoff.records.outcome import Call, Outcome, Status
 
 Reducer: TypeAlias = Callable[[list[float]], float | None]
@@ -97,7 +98,7 @@ def status_after(error: str) -> Status:
 
 def finite(value: Any) -> float | None:
     """The value, if it is a number or a boolean that can be averaged."""
-    is_usable = isinstance(value, int | float) and abs(value) < 1e100  # which NaN is not
+    is_usable = isinstance(value, int | float) and abs(value) < LARGEST  # which NaN is not
     return float(value) if is_usable else None
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from bakeoff.readers.cells import Labels, names_in
 from bakeoff.readers.columns import Codes, Table
 from bakeoff.readers.files import stem_of
-from bakeoff.readers.results.tables_cells import Labels, names_in
 from bakeoff.readers.results.tables_checks import check_rows, refuse_totals
 from bakeoff.readers.results.tables_details import Details
 from bakeoff.readers.results.tables_frames import frame_table

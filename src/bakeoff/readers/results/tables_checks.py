@@ -5,10 +5,10 @@ import unicodedata
 import numpy as np
 from numpy.typing import NDArray
 
+from bakeoff.readers.cells import Labels, keys_of, labels_of
 from bakeoff.readers.columns import Table
 from bakeoff.readers.grid import SUMMARY, sums_up
 from bakeoff.readers.results import tables_names as names
-from bakeoff.readers.results.tables_cells import Labels, keys_of, labels_of
 from bakeoff.readers.results.tables_layout import Layout
 from bakeoff.readers.results.tables_measures import is_outside
 from bakeoff.readers.results.tables_names import called

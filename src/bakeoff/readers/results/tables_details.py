@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from bakeoff.readers.cells import Labels, labels_of
 from bakeoff.readers.columns import Codes, Table
 from bakeoff.readers.results import tables_names as names
-from bakeoff.readers.results.tables_cells import Labels, labels_of
 from bakeoff.readers.results.tables_names import called
 from bakeoff.records.encoding import as_text, plain
 from bakeoff.records.outcome import Call, CellDetail, Outcome

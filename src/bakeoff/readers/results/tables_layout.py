@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bakeoff.readers.cells import is_blank, is_numeric, labels_of
 from bakeoff.readers.columns import Table
 from bakeoff.readers.results import tables_names as names
-from bakeoff.readers.results.naming import some
-from bakeoff.readers.results.tables_cells import is_blank, is_numeric, labels_of
 from bakeoff.readers.results.tables_names import called, is_index, named
 from bakeoff.records.choices import Choices
 from bakeoff.records.errors import InputError, unknown
+from bakeoff.records.numbers import some
 
 
 class Layout(NamedTuple):

@@ -5,15 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bakeoff.readers.cells import labels_of, numbers_in, refuse
 from bakeoff.readers.columns import Table
 from bakeoff.readers.grid import SUMMARY, sums_up
 from bakeoff.readers.results import tables_names as names
-from bakeoff.readers.results.naming import some
-from bakeoff.readers.results.tables_cells import labels_of, numbers_in, refuse
 from bakeoff.readers.results.tables_layout import Layout, holds_passes
 from bakeoff.readers.results.tables_names import called
 from bakeoff.records.errors import InputError
-from bakeoff.records.numbers import counted
+from bakeoff.records.numbers import counted, some
 
 _OK = {"", "ok", "success", "succeeded", "completed", "complete", "done", "finished", "scored"}
 _FAILED = {"failed", "fail", "failure", "timeout", "timedout", "refused", "crashed"}

@@ -13,8 +13,9 @@ from numpy.lib import format as npy
 from bakeoff.readers.files import MAX_BYTES, read_bytes, too_large
 from bakeoff.readers.training.columns import Absent
 from bakeoff.readers.training.finding import EVALUATIONS
-from bakeoff.readers.training.reading import LARGEST, Reading
+from bakeoff.readers.training.reading import Reading
 from bakeoff.records.errors import InputError
+from bakeoff.records.numbers import LARGEST
 from bakeoff.records.training import TrainingRun
 from bakeoff.stats.intervals import Floats
 

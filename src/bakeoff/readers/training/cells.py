@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
+from bakeoff.readers.cells import is_blank, is_numeric, labels_of, numbers_in
 from bakeoff.readers.columns import Table
-from bakeoff.readers.results.tables_cells import is_blank, is_numeric, labels_of, numbers_in
 from bakeoff.readers.training.columns import seed_from
 from bakeoff.readers.values import is_empty, numbers
 from bakeoff.records.errors import InputError

@@ -9,8 +9,9 @@ import msgspec
 from bakeoff.readers.files import read_text
 from bakeoff.readers.json_file import parse_json
 from bakeoff.readers.training.columns import kind_of, seed_from
-from bakeoff.readers.training.reading import LARGEST, Reading, diverged
+from bakeoff.readers.training.reading import Reading, diverged
 from bakeoff.records.errors import InputError
+from bakeoff.records.numbers import LARGEST
 from bakeoff.records.training import Reference, TrainingRun
 
 T = TypeVar("T")

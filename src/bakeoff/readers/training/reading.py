@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from bakeoff.records.errors import InputError
+from bakeoff.records.numbers import LARGEST
 from bakeoff.records.training import (
     Curve,
     Manifest,
@@ -15,8 +16,6 @@ from bakeoff.records.training import (
     Unreadable,
 )
 
-# Beyond this a run has diverged, and its square would overflow.
-LARGEST = 1e100
 WINDOW = 100
 _ONE_VALUE = "Only one value is recorded, so best equals latest"
 

@@ -15,6 +15,7 @@ from bakeoff.readers.training.pattern import Pattern, compiled, without_suffix
 from bakeoff.readers.training.reading import Reading
 from bakeoff.readers.training.references import REFERENCE_FILES, read_manifest, read_references
 from bakeoff.records.errors import InputError, unknown
+from bakeoff.records.numbers import some
 from bakeoff.records.training import Manifest, ReportOptions, TrainingRun
 
 _SKIPPED = "Skipped, as they hold nothing to rank"
@@ -148,10 +149,7 @@ def _nothing_read(paths: Sequence[Path], reading: Reading) -> InputError:
     if metric:
         return unknown("metric", metric, names, where)
     if names:
-        more = f" and {len(names) - 5:,} more" if names[5:] else ""
-        return InputError(
-            f"{where}: holds no returns. Give --metric: {', '.join(names[:5])}{more}."
-        )
+        return InputError(f"{where}: holds no returns. Give --metric: {some(names, 5)}.")
     return InputError(
         f"{where}: holds no training results. Name run folders, TensorBoard or monitor logs, "
         "or a table of algo, env, seed, step and return."

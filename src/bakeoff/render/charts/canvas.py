@@ -6,12 +6,11 @@ from html import escape
 from typing import TypeAlias
 
 from bakeoff.render.charts.shapes import Key, Shape
-from bakeoff.render.text import printable
+from bakeoff.render.text import for_xml, printable
 
 # From an ink to a CSS colour.
 Paint: TypeAlias = Callable[[str], str]
 FONT_SIZE = 12.5
-_NOT_IN_XML = {0xFFFE: None, 0xFFFF: None}
 
 
 def width_of(text: str) -> float:
@@ -38,7 +37,7 @@ def fitted(text: str, room: float) -> str:
 
 
 def _safe(text: str) -> str:
-    return escape(printable(text).translate(_NOT_IN_XML))
+    return escape(for_xml(text))
 
 
 def _hint(text: str) -> str:

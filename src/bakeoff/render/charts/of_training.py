@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from bakeoff.records.training import Measure, Overall, TrainingGroup, figure
+from bakeoff.records.numbers import aligned
+from bakeoff.records.training import Measure, Overall, TrainingGroup
 from bakeoff.render.charts.shapes import SERIES, Axis, Chart, Key, Mark, Plot, Point, Rows, Series
 
 AGGREGATES = {"iqm": "IQM", "mean": "Mean", "median": "Median", "optimality_gap": "Optimality gap"}
@@ -22,11 +23,11 @@ def curves(pool: Sequence[TrainingGroup], measure: Measure, metric: str) -> list
         best, latest = group.best_return_max, group.latest_return_mean
         peaks = (run.best_step for run in group.members if run.best_return == best)
         if best is not None and (step := next(peaks, None)) is not None:
-            hint = f"{group.label}: best {figure(best)} at step {step:,}"
+            hint = f"{group.label}: best {aligned(best)} at step {step:,}"
             points.append(Point(step, best, ink, hint, shape="diamond"))
         if latest is not None:
             end = max(run.latest_step or 0 for run in group.members)
-            points.append(Point(end, latest, ink, f"{group.label}: latest {figure(latest)}"))
+            points.append(Point(end, latest, ink, f"{group.label}: latest {aligned(latest)}"))
     keys += [Key("Best of any run", "muted", "diamond"), Key("Latest", "muted", "dot")]
     caption = "Lines are means over seeds; bands are their 95% intervals, cut at the chart's edges."
     if len(series) < len(bands):
@@ -41,7 +42,7 @@ def aggregates(rows: Sequence[Overall]) -> list[Chart]:
     for field, name in AGGREGATES.items():
         for row, ink in zip(rows, SERIES, strict=False):
             value, low, high = (getattr(row, field + end) for end in ("", "_low", "_high"))
-            marks.append(Mark(row.algo, value, figure(value, 1), low, high, ink, name))
+            marks.append(Mark(row.algo, value, aligned(value, 1), low, high, ink, name))
     caption = "Normalised scores, with 95% intervals. A smaller optimality gap is better."
     if rows[len(SERIES) :]:
         caption += f" The first {len(SERIES)} of {len(rows):,} algorithms."

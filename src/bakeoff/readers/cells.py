@@ -14,9 +14,7 @@ from bakeoff.readers.columns import Codes, Column, Table
 from bakeoff.readers.values import is_empty, number, numbers
 from bakeoff.records.encoding import as_text
 from bakeoff.records.errors import InputError
-
-# Sums of squares of anything larger could overflow.
-LARGEST = 1e100
+from bakeoff.records.numbers import LARGEST
 
 _FEW = 200
 # A point that cannot be a thousands separator.
