@@ -12,6 +12,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from bakeoff.live.board import one_commit
+from bakeoff.ranking.outlines import keep_outline
 from bakeoff.records.outcome import Call, Outcome, Result
 from bakeoff.records.run import Run, RunCase, RunVariant
 from bakeoff.store.database import Database
@@ -44,15 +45,27 @@ chance = random.Random(0)
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         stores = [_filled(Path(name, str(size)), size) for size in _SIZES]
+        _first_visits(stores)
         with _serving(stores[0]) as small, _serving(stores[1]) as large:
-            _measure(small, large)
+            _later_visits(small, large)
 
 
-def _measure(small: str, large: str) -> None:
-    print("First visits, in this order, to a server that has just started:\n")
+def _first_visits(stores: list[Path]) -> None:
+    """Nothing of a live board is kept between visits, so its first is like any other."""
+
+    def first(store: Path, path: str) -> float:
+        with _serving(store) as host:
+            return _visit(host, path, 1)
+
+    print("First visits, each to a server that has just started (medians):\n")
     _head()
     for title, path in _VIEWS.items():
-        _row(title, _visit(small, path, 1), _visit(large, path, 1))
+        if "/bench" not in path:
+            rounds = [[first(store, path) for store in stores] for _ in range(_ROUNDS)]
+            _row(title, *map(statistics.median, zip(*rounds, strict=True)))
+
+
+def _later_visits(small: str, large: str) -> None:
     for connections in (1, _CONNECTIONS):
         print(f"\nLater visits, {connections} at a time (medians):\n")
         _head()
@@ -99,7 +112,10 @@ def _add_run(db: Database, board: str, count: int) -> None:
     settings: dict[str, object] = {"asked": {}, "runner": {}, "flags": {}}
     run = Run(board, "2027-01-01T00:00:00+00:00", 0, 1, 1, 0.999, count, variants, "", settings)
     results = (result(case.id, place) for case in cases for place in range(len(_VARIANTS)))
-    StoredRun.create(db, run, cases).save(results)
+    with db.transaction():
+        stored = StoredRun.create(db, run, cases)
+        stored.save(results)
+    keep_outline(stored)  # as a run does when it ends
 
 
 @contextmanager
@@ -109,9 +125,10 @@ def _serving(store: Path) -> Iterator[str]:
         try:
             assert server.stdout
             host = server.stdout.readline().strip().removeprefix("http://")
-            # Compiling templates takes as long for either store, and would flatter the ratio.
+            # Importing, and compiling templates, take as long for either store, and would flatter
+            # the ratio.
             for path in _VIEWS.values():
-                if "/eval" in path:
+                if path != "/":
                     _visit(host, path.replace("/eval", "/warm"), 1)
             yield host
         finally:

@@ -14,7 +14,6 @@ from serving import serving
 import bakeoff
 from bakeoff.ranking import studies
 from bakeoff.ranking.case_grid import CaseGrid
-from bakeoff.ranking.cells import list_cells
 from bakeoff.ranking.comparisons import compare_in
 from bakeoff.ranking.head_to_head import duels
 from bakeoff.ranking.standings import ranked
@@ -199,7 +198,7 @@ def test_empty_states_say_what_to_do_and_odd_names_have_addresses(tmp_path):
 @pytest.mark.parametrize("seed", range(6))
 def test_the_matrix_judges_each_pair_as_compare_does(seed, bounded):
     sheet = sheet_by_chance(seed, bounded)
-    standings, grid, method = ranked(sheet)
+    standings, _, grid, method = ranked(sheet)
     names = [row.variant for row in standings.rows]
     for a, row in zip(names, duels(grid, method), strict=True):
         for b, duel in zip(names, row, strict=True):
@@ -211,13 +210,25 @@ def test_the_matrix_judges_each_pair_as_compare_does(seed, bounded):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_grids_filters_pick_what_the_cases_command_does(seed):
+def test_the_grid_and_its_filters_agree_with_the_cells(seed):
     sheet, pair = sheet_by_chance(seed), ["v3", "v4"]
-    for only, flags in (("failures", {"failures": True}), ("disagreements", {"disagree": pair})):
-        listed = [
-            cells[0].outcome.case for cells in list_cells(sheet, variants=pair, **flags).cases
-        ]
-        assert [sheet.cases[place] for place in CaseGrid(sheet).matching(only, pair)] == listed
+    cells = {case: {name: [] for name in pair} for case in sheet.cases}
+    for entry in sheet.entries[3:5]:
+        for outcome in entry.each_outcome(sheet.cases):
+            cells[outcome.case][outcome.variant].append(outcome.score)
+    known = [[[s for s in own if s is not None] for own in c.values()] for c in cells.values()]
+    means = [[sum(own) / len(own) if own else None for own in case] for case in known]
+    grid = CaseGrid(sheet)
+    assert grid.matching("failures", pair).tolist() == [
+        any((score or 0) < 0.999 for own in case.values() for score in own)
+        for case in cells.values()
+    ]
+    assert grid.matching("disagreements", pair).tolist() == [
+        None not in (a, b) and a != b for a, b in means
+    ]
+    places = list(range(len(cells)))[::-3]
+    drawn = [[square.score for square in row] for row in grid.squares(places, pair)]
+    assert drawn == [means[place] for place in places]
 
 
 def test_a_trail_ends_on_the_figures_that_decide(tmp_path):

@@ -143,10 +143,10 @@ async def run_into(
 
 async def conclude(declared: Declaration, stored: StoredRun, ctx: Context) -> Standings:
     """The run's standings, read back from the store as `show` would, and exported."""
+    from bakeoff.ranking.outlines import keep_outline
     from bakeoff.ranking.standings import rank_sheet
-    from bakeoff.records.held import sheet_of
 
-    standings = rank_sheet(sheet_of(stored))
+    standings = rank_sheet(keep_outline(stored))
     if export := declared.hook("export"):
         await export.call(None, (standings,), ctx)
     elif declared.export is not False:

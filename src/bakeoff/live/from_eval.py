@@ -8,10 +8,10 @@ from bakeoff.store.runs import run_named
 
 
 def winner_of(db: Database, source: str) -> str:
+    from bakeoff.ranking.outlines import outlined
     from bakeoff.ranking.standings import rank_sheet
-    from bakeoff.records.held import sheet_of
 
-    verdict = rank_sheet(sheet_of(run_named(db, source))).verdict
+    verdict = rank_sheet(outlined(run_named(db, source))).verdict
     if verdict.variant is None:
         raise InputError(f"{source} has no winner, so name a variant. {verdict.text}")
     return verdict.variant

@@ -1,23 +1,71 @@
-"""Which of a sheet's case fields are worth breaking its scores down by."""
+"""A sheet's cases, in groups by the value of a field."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
 
 from bakeoff.records.encoding import as_text
-from bakeoff.records.sheet import Sheet
+from bakeoff.records.errors import unknown
+from bakeoff.records.fields import Fields, fold
+from bakeoff.records.sheet import Groups, Sheet
 
-_MOST_VALUES, _LONGEST = 30, 80
+_MOST_VALUES, _LONGEST, _NONE = 30, 80, "(none)"
 
 
-def grouping_fields(sheet: Sheet) -> list[str]:
-    """Those with a few short values that cases share; the one with the fewest comes first."""
-    values: dict[str, set[str]] = defaultdict(set)
-    for _, fields in sheet.fields():
-        for name, value in fields.items():
-            if len(values[name]) <= _MOST_VALUES:
-                values[name].update(map(as_text, value if isinstance(value, list) else [value]))
+def groups_by(sheet: Sheet, field: str) -> Groups:
+    """A case whose field is a list, such as tags, is in the group of each item."""
+    if known := (sheet.groupings() or {}).get(field):
+        return known
+    groups: dict[str, list[int]] = defaultdict(list)
+    names = Fields()
+    for place, fields in _placed(sheet):
+        names.update(dict.fromkeys(fields))
+        for value in _values(Fields(fields).get(field)):
+            groups[value].append(place)
+    if field not in names:
+        raise unknown("case field", field, names, sheet.board)
+    return {value: np.array(places) for value, places in groups.items()}
+
+
+def groupings(sheet: Sheet) -> dict[str, Groups]:
+    """By each field with a few short values that cases share; the one with the fewest first."""
+    if (known := sheet.groupings()) is not None:
+        return known
     most = min(_MOST_VALUES, len(sheet.cases) // 2)
-    return [
-        name
-        for name, own in sorted(values.items(), key=lambda field: len(field[1]))
-        if 1 < len(own) <= most and max(map(len, own)) <= _LONGEST
-    ]
+    found: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for place, fields in _placed(sheet):
+        for name, given in fields.items():
+            if len(groups := found[name]) <= most:
+                for value in _values(given):
+                    groups[value].append(place)
+    spellings = Counter(map(fold, found))  # of two, a case may answer to either
+    return {
+        name: _with_the_rest(groups, len(sheet.cases))
+        for name, groups in sorted(found.items(), key=lambda field: len(field[1]))
+        if 1 < len(groups) <= most
+        and max(map(len, groups)) <= _LONGEST
+        and spellings[fold(name)] == 1
+    }
+
+
+def _placed(sheet: Sheet) -> Iterator[tuple[int, dict[str, Any]]]:
+    places = {case: place for place, case in enumerate(sheet.cases)}
+    return ((places[case], fields) for case, fields in sheet.fields() if case in places)
+
+
+def _values(given: Any) -> set[str]:
+    if not isinstance(given, list):
+        return {as_text(given).strip() or _NONE}
+    return {as_text(each).strip() or _NONE for each in given} or {_NONE}
+
+
+def _with_the_rest(groups: dict[str, list[int]], cases: int) -> Groups:
+    """Cases that lack the field join those where it is empty."""
+    arrays: Groups = {value: np.array(own) for value, own in groups.items() if value != _NONE}
+    has_none = np.ones(cases, np.bool_)
+    for places in arrays.values():
+        has_none[places] = False
+    has_none[groups.get(_NONE, [])] = True
+    return arrays | ({_NONE: np.flatnonzero(has_none)} if has_none.any() else {})

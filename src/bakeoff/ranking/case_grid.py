@@ -1,16 +1,18 @@
-"""How each variant did on each case, for looking through a run a page at a time."""
+"""How each variant did on each case, and the cells behind that."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from bakeoff.ranking.cells import list_cells
 from bakeoff.ranking.grid import grid_of
+from bakeoff.ranking.sheets import label_of
 from bakeoff.records.errors import unknown
 from bakeoff.records.listing import CellListing
+from bakeoff.records.outcome import CellDetail, Outcome, has_passed
 from bakeoff.records.sheet import Entry, Sheet
 
 Only: TypeAlias = Literal["all", "failures", "disagreements"]
@@ -25,56 +27,82 @@ class Square(NamedTuple):
 
 
 class CaseGrid:
-    def __init__(self, sheet: Sheet) -> None:
-        self._sheet, grid = sheet, grid_of(sheet)
-        self.places = {case: place for place, case in enumerate(sheet.cases)}
-        self._rows = {entry.name: row for row, entry in enumerate(sheet.entries)}
-        self._scores = grid.scores
-        self._ran, self._passed, self._failed = np.zeros((3, *grid.total.shape), np.int32)
-        for row, entry in enumerate(sheet.entries):
-            ran = entry.case[: None if entry.outcomes is None else len(entry.outcomes)]
-            self._ran[row] = np.bincount(ran, minlength=len(sheet.cases))
-            self._passed[row] = np.bincount(entry.case, entry.passes, len(sheet.cases))
-            if entry.failed is not None:
-                self._failed[row] = np.bincount(entry.case, entry.failed, len(sheet.cases))
+    """Each question is about some variants, and only their cells are looked at."""
 
-    def matching(self, only: Only, variants: Sequence[str]) -> NDArray[np.intp]:
-        """The places of the cases where any of the variants did not pass, or where two differ."""
-        rows = self._rows_of(variants)
-        if only == "failures":
-            return np.flatnonzero((self._passed[rows] < self._ran[rows]).any(0))
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet, self._entries = sheet, {entry.name: entry for entry in sheet.entries}
+
+    def matching(self, only: Only | Literal["run"], variants: Sequence[str]) -> NDArray[np.bool_]:
+        """For each case: whether any of the variants has run it, or did not pass; or two differ."""
+        entries = self._named(variants)
         if only == "disagreements":
-            scores = self._scores[rows]
-            return np.flatnonzero(np.fmax.reduce(scores) - np.fmin.reduce(scores) > 1e-12)
-        return np.arange(len(self.places))
+            scores = grid_of(replace(self._sheet, entries=entries)).scores
+            return np.asarray(np.fmax.reduce(scores) - np.fmin.reduce(scores) > 1e-12)
+        found = np.full(len(self._sheet.cases), only == "all")
+        for entry in () if only == "all" else entries:
+            ran = entry.case[: entry.ran]
+            found[ran if only == "run" else ran.compress(~entry.passes[: entry.ran])] = True
+        return found
 
     def squares(self, places: Sequence[int], variants: Sequence[str]) -> list[list[Square]]:
         """A list for each case."""
-        part = np.ix_(self._rows_of(variants), places)
-        tables = (self._scores, self._ran, self._passed, self._failed)
-        by_case = zip(*(table[part].T.tolist() for table in tables), strict=True)
-        return [list(map(self._square, *case)) for case in by_case]
+        moves, columns = self._moves(places), []
+        for entry in self._named(variants):
+            cells = np.flatnonzero((moves >= 0)[entry.case[: entry.ran]])
+            score, at = entry.score[cells], moves[entry.case[cells]]
+            failed = np.zeros(len(cells)) if entry.failed is None else entry.failed[cells]
+            weights = (np.nan_to_num(score), ~np.isnan(score), None, entry.passes[cells], failed)
+            sums = (np.bincount(at, each, len(places)).tolist() for each in weights)
+            columns.append(list(map(self._square, *sums)))
+        return [list(squares) for squares in zip(*columns, strict=True)]
 
-    def cells(self, case: str, variants: Sequence[str]) -> CellListing:
-        """What `cases --cases ID` lists, without going through the other cases."""
-        if case not in self.places:
-            raise unknown("case", case, self.places)
-        entries = []
-        for entry in (self._sheet.entries[row] for row in self._rows_of(variants)):
-            outcomes = entry.outcomes or []
-            found = np.flatnonzero(entry.case[: len(outcomes)] == self.places[case])
-            own = [outcomes[place] for place in found.tolist()]
-            entries.append(Entry.of(entry.name, own, {case: 0}, pass_score=entry.pass_score))
-        return list_cells(replace(self._sheet, entries=entries, cases=[case]))
+    def cells(
+        self, places: Sequence[int], variants: Sequence[str], failures: bool = False
+    ) -> CellListing:
+        """Of those cases, by variant and then by rep."""
+        sheet, entries = self._sheet, self._named(variants)
+        order = {entry.name: place for place, entry in enumerate(entries)}
+        on_case = sheet.on_case or self._gathered(places, entries)
 
-    def _rows_of(self, variants: Sequence[str]) -> list[int]:
-        if strays := [name for name in variants if name not in self._rows]:
-            raise unknown("variant", strays[0], self._rows)
-        return [self._rows[name] for name in variants]
+        def details(place: int) -> list[CellDetail]:
+            own = [
+                outcome
+                for outcome in on_case(sheet.cases[place])
+                if outcome.variant in order
+                and not (
+                    failures and has_passed(outcome, self._entries[outcome.variant].pass_score)
+                )
+            ]
+            return list(map(sheet.detail, sorted(own, key=lambda o: (order[o.variant], o.rep))))
 
-    def _square(self, score: float, ran: int, passed: int, failed: int) -> Square:
-        if score != score:
+        pass_score = entries[0].pass_score if sheet.bounded else None
+        count = len(places)
+        return CellListing(label_of(sheet), map(details, places), count, count, pass_score)
+
+    def _gathered(
+        self, places: Sequence[int], entries: Sequence[Entry]
+    ) -> Callable[[str], list[Outcome]]:
+        moves, ids = self._moves(places), [self._sheet.cases[place] for place in places]
+        by_case: dict[str, list[Outcome]] = defaultdict(list)
+        for entry in entries:
+            for outcome in entry.moved(moves).each_outcome(ids):
+                by_case[outcome.case].append(outcome)
+        return by_case.__getitem__
+
+    def _moves(self, places: Sequence[int]) -> NDArray[np.intp]:
+        moves = np.full(len(self._sheet.cases), -1)
+        moves[list(places)] = np.arange(len(places))
+        return moves
+
+    def _named(self, variants: Sequence[str]) -> list[Entry]:
+        if strays := [name for name in variants if name not in self._entries]:
+            raise unknown("variant", strays[0], self._entries)
+        return [self._entries[name] for name in variants]
+
+    def _square(self, total: float, measured: int, ran: int, passed: int, failed: int) -> Square:
+        if not measured:
             return Square("unmeasured" if ran else "unrun", None)
+        score = total / measured
         if failed == ran:
             return Square("failed", score)
         if not self._sheet.bounded:

@@ -7,11 +7,9 @@ from itertools import islice
 import numpy as np
 from msgspec.structs import replace
 
-from bakeoff.ranking.grid import grid_of
-from bakeoff.ranking.sheets import label_of
+from bakeoff.ranking.case_grid import CaseGrid
 from bakeoff.records.errors import InputError
 from bakeoff.records.listing import CellListing, Listing
-from bakeoff.records.outcome import Outcome
 from bakeoff.records.score import PASS_SCORE
 from bakeoff.records.sheet import Sheet
 from bakeoff.records.validation import selected
@@ -32,34 +30,18 @@ def list_cells(
 ) -> CellListing:
     """`failures` are the cells that did not pass, for any reason. Two variants `disagree` on a
     case that was measured for both, with different mean scores."""
-    entries = {entry.name: entry for entry in sheet.entries}
-    names = selected("variant", disagree or variants, entries)
+    names = selected("variant", disagree or variants, (entry.name for entry in sheet.entries))
     if disagree and len(names) != 2:
         raise InputError("--disagree takes two different variants.")
-    sheet = replace(sheet, entries=[entries[name] for name in names])
-    wanted = set(selected("case", cases, sheet.cases))
-    is_matched = np.array([case in wanted for case in sheet.cases], np.bool_)
+    grid = CaseGrid(sheet)
+    is_matched = grid.matching("failures" if failures else "run", names)
     if disagree:
-        first, second = grid_of(sheet).scores
-        is_matched &= np.abs(first - second) > 1e-12
-    has_cell = np.zeros_like(is_matched)
-    for entry in sheet.entries:
-        ran = slice(None if entry.outcomes is None else len(entry.outcomes))
-        has_cell[entry.case[ran][~entry.passes[ran]] if failures else entry.case[ran]] = True
-    matched = np.flatnonzero(is_matched & has_cell)
-    shown = matched[:limit]
-    ids = [sheet.cases[place] for place in shown.tolist()]
-    places = np.full(len(sheet.cases), -1)
-    places[shown] = np.arange(len(ids))
-    by_case: dict[str, list[Outcome]] = {case: [] for case in ids}
-    for entry in (each.moved(places) for each in sheet.entries):
-        cells = zip(entry.each_outcome(ids), entry.passes.tolist(), strict=False)
-        for outcome, passed in sorted(cells, key=lambda cell: cell[0].rep):
-            if not (failures and passed):
-                by_case[outcome.case].append(outcome)
-    details = ([sheet.detail(outcome) for outcome in own] for own in by_case.values())
-    pass_score = sheet.entries[0].pass_score if sheet.bounded else None
-    return CellListing(label_of(sheet), details, len(ids), len(matched), pass_score)
+        is_matched &= grid.matching("disagreements", names)
+    if cases is not None:
+        wanted = set(selected("case", cases, sheet.cases))
+        is_matched &= [case in wanted for case in sheet.cases]
+    matched = np.flatnonzero(is_matched)
+    return replace(grid.cells(matched[:limit].tolist(), names, failures), matched=len(matched))
 
 
 def list_outcomes(

@@ -14,7 +14,7 @@ def compare_in(sheet: Sheet, a: str, b: str) -> Comparison:
     entries = {entry.name: entry for entry in sheet.entries}
     checked_pair(a, b, entries, sheet.board)
     is_race = sheet.epsilon is not None
-    standings, grid, method = ranked(
+    standings, _, grid, method = ranked(
         sheet if is_race else replace(sheet, entries=[entries[a], entries[b]])
     )
     names = [row.variant for row in standings.rows]

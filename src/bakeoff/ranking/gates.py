@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from bakeoff.ranking.grid import Grid, grid_of
+from bakeoff.ranking.grid import Grid, lines_of, stacked
 from bakeoff.ranking.sheets import label_of, side_by_side
 from bakeoff.ranking.standings import rows_of
 from bakeoff.records.errors import InputError
@@ -30,8 +30,8 @@ def gate_sheets(source: Sheet, baseline: Sheet | None, rules: Rules) -> GateRepo
         baseline = replace(baseline, entries=[replace(baseline.entries[0], name=source.board)])
     both = side_by_side([source, baseline], rename=False) if baseline else source
     _check_rules(rules, both.bounded, has_baseline=baseline is not None)
-    grid, scale = grid_of(both), Scale(both.bounded)
-    rows = rows_of(both, grid)
+    lines, scale = lines_of(both), Scale(both.bounded)
+    rows = rows_of(both, lines)
     new = {entry.name: place for place, entry in enumerate(source.entries)}
     old = {row.variant: place for place, row in enumerate(rows) if place >= len(new)}
     z = NormalDist().inv_cdf(1 - ALPHA / (2 * max(len(new.keys() & old.keys()), 1)))
@@ -52,7 +52,7 @@ def gate_sheets(source: Sheet, baseline: Sheet | None, rules: Rules) -> GateRepo
             _find(check, "incomplete", "a race stops early; resume it without --race")
             continue
         if name in old:
-            _compare(check, grid.rows([new[name], old[name]]), both, z, rules.margin)
+            _compare(check, stacked([lines[new[name]], lines[old[name]]]), both, z, rules.margin)
         elif baseline:
             check.reasons.append("it is not in the baseline")
         _apply_limits(check, rows[new[name]], rules, scale)

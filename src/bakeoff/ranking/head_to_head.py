@@ -20,10 +20,12 @@ def duels(grid: Grid, method: Method) -> list[list[Duel]]:
     scores = grid.scores
     gaps = method.gaps(scores, scores)
     mean, (low, high) = gaps.mean, gaps.interval()
-    is_whole = (grid.planned == grid.measured).all(1)
-    if method.bounded:
+    if grid.is_plain:
+        wins = low > 0
+    elif method.bounded:
         wins = method.gaps(grid.worst, grid.best).interval()[0] > 0
     else:
+        is_whole = (grid.planned == grid.measured).all(1)
         wins = (low > 0) & is_whole & is_whole[:, None]
     return [
         [

@@ -1,6 +1,7 @@
 """The questions that can be asked of any source: show, compare, gate and race."""
 
 import time
+from contextlib import ExitStack
 from typing import Any
 
 from bakeoff.ranking.comparisons import compare_in
@@ -60,10 +61,11 @@ def gate(
     rules = validated({k: v for k, v in options.items() if v is not None}, Rules)
 
     def sheet(each: Source) -> Sheet:
-        with opened([each], store, validated(how, Choices), strict=False) as found:
-            return as_sheet(found, "A gate")
+        found = stack.enter_context(opened([each], store, validated(how, Choices), strict=False))
+        return as_sheet(found, "A gate")
 
-    return gate_sheets(sheet(source), None if baseline is None else sheet(baseline), rules)
+    with ExitStack() as stack:
+        return gate_sheets(sheet(source), None if baseline is None else sheet(baseline), rules)
 
 
 def race(
@@ -75,7 +77,7 @@ def race(
 ) -> Standings:
     """Replay a race on full results, to see what it would have named and saved."""
     rules = validated({"epsilon": epsilon}, Racing)
-    with opened(sources, store, validated(choices, Choices)) as found:
+    with opened(sources, store, validated(choices, Choices), whole=True) as found:
         return rank_sheet(as_a_race(as_sheet(found, "A race"), rules.epsilon, seed))
 
 

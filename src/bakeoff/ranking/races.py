@@ -7,7 +7,7 @@ from bakeoff.ranking.grid import Grid, grid_of
 from bakeoff.ranking.sheets import on_shared_cases
 from bakeoff.records.errors import InputError
 from bakeoff.records.numbers import counted
-from bakeoff.records.run import Run, place_in_race
+from bakeoff.records.run import RaceState, Run, place_in_race
 from bakeoff.records.sheet import Sheet
 from bakeoff.records.standings import RaceReport, Row, Verdict
 from bakeoff.stats.race import Race
@@ -23,31 +23,39 @@ def _replayed(grid: Grid, epsilon: float, reps: int) -> Race:
     return race
 
 
+def race_in(sheet: Sheet, epsilon: float, reps: int) -> RaceState:
+    if sheet.race:
+        return sheet.race
+    race = _replayed(grid_of(sheet), epsilon, reps)
+    holds = None if race.winner is None else race.holds_on_new_cases()
+    return RaceState(race.leader, race.out, race.taken, holds)
+
+
 def judge_race(
-    rows: list[Row], grid: Grid, epsilon: float, reps: int
+    rows: list[Row], sheet: Sheet, epsilon: float, reps: int
 ) -> tuple[list[int], Verdict, RaceReport]:
     """The order to show the rows in, the verdict and the savings. What stopping early has made
     invalid is taken off the rows."""
-    race = _replayed(grid, epsilon, reps)
-    out = set(race.out)
+    race, size = race_in(sheet, epsilon, reps), len(sheet.cases)
+    out, is_over = set(race.out), race.holds_on_new_cases is not None
     for place, row in enumerate(rows):
         row.score_low = row.score_high = None
-        row.rank = 1 if place == race.winner else None
+        row.rank = 1 if is_over and place == race.leader else None
         row.dropped_at = race.taken[place] if place in out else None
     order = sorted(
         range(len(rows)),
         key=lambda v: (v in out, v != race.leader, -race.taken[v], -(rows[v].score or 0)),
     )
-    ran = grid.planned.sum(1)
+    ran = np.array([len(entry.case) for entry in sheet.entries])
+    begun = [max(np.count_nonzero(np.bincount(entry.case)), 1) for entry in sheet.entries]
     # In a table that is replayed, some variants may have more reps than others.
-    cells_a_case = np.maximum(reps, ran / np.maximum((grid.planned > 0).sum(1), 1))
-    skipped = (race.cases * cells_a_case - ran).round().tolist()
+    cells_a_case = np.maximum(reps, ran / begun)
+    skipped = (size * cells_a_case - ran).round().tolist()
     costs = [
         ((row.cost_usd or 0) + (row.judge_cost_usd or 0)) / cells * left
         for row, cells, left in zip(rows, ran.tolist(), skipped, strict=True)
         if (row.cost_usd, row.judge_cost_usd) != (None, None)
     ]
-    is_over = race.winner is not None
     report = RaceReport(
         epsilon=epsilon,
         cells_run=int(ran.sum()),
@@ -55,11 +63,11 @@ def judge_race(
         calls_saved=int(sum(skipped)) if is_over else 0,
         usd_saved=sum(costs) if is_over and costs else None,
         still_in=[rows[place].variant for place in order if place not in out],
-        holds_on_new_cases=race.holds_on_new_cases() if is_over else None,
+        holds_on_new_cases=race.holds_on_new_cases,
     )
     if is_over:
         name, points = rows[race.leader].variant, f"{epsilon * 100:g}"
-        cases = "this case" if race.cases == 1 else f"these {race.cases:,} cases"
+        cases = "this case" if size == 1 else f"these {size:,} cases"
         text = (
             f"{name} is best on {cases}: with 95% confidence, running the full matrix would put "
             f"no variant more than {points} point{'s' * (points != '1')} ahead of it."

@@ -59,6 +59,8 @@ def side_by_side(sheets: Sequence[Sheet], rename: bool = True) -> Sheet:
 
 def on_shared_cases(sheet: Sheet) -> tuple[Sheet, bool]:
     """The sheet cut down to the cases that every variant has; and whether there are any."""
+    if all(entry.is_in_order(len(sheet.cases)) for entry in sheet.entries):
+        return sheet, True
     having = np.zeros(len(sheet.cases), np.intp)
     for entry in sheet.entries:
         having[entry.case] += 1

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+from bakeoff.ranking.outlines import outlined
 from bakeoff.ranking.sheets import side_by_side
 from bakeoff.records.choices import Choices
 from bakeoff.records.errors import InputError
@@ -26,11 +27,16 @@ class Live(NamedTuple):
 
 @contextmanager
 def opened(
-    sources: Sequence[Source], store: Location, choices: Choices, strict: bool = True
+    sources: Sequence[Source],
+    store: Location,
+    choices: Choices,
+    strict: bool = True,
+    whole: bool = False,
 ) -> Iterator[Live | Sheet]:
     """What the sources hold, on one snapshot of the store. Reading a file stores nothing.
 
-    If `strict`, choices that no file is there to use are an error.
+    If `strict`, choices that no file is there to use are an error. A run that is to be cut to fewer
+    cases must be read `whole`.
     """
     with Database(store) as db, db.transaction(write=False):
         names = [source for source in sources if _is_board(db, source)]
@@ -38,7 +44,7 @@ def opened(
         if not files:
             if strict and choices != Choices():
                 raise InputError("--metric and its like are for files; a board has one score.")
-            yield stored(db, names or [""])
+            yield stored(db, names or [""], whole)
             return
         from bakeoff.readers.results import read_sources
 
@@ -69,10 +75,11 @@ def _is_board(db: Database, source: Source) -> bool:
     return not (os.access(source, os.F_OK) or looks_like_a_file)
 
 
-def stored(db: Database, names: Sequence[str]) -> Live | Sheet:
+def stored(db: Database, names: Sequence[str], whole: bool = False) -> Live | Sheet:
     boards = [find_board(db, name.partition("@")[0] or None) for name in names]
     if all(board.kind == "eval" for board in boards):
-        return side_by_side([sheet_of(run_named(db, name)) for name in names])
+        read = sheet_of if whole or names[1:] else outlined
+        return side_by_side([read(run_named(db, name)) for name in names])
     if len(boards) > 1 or "@" in names[0]:
         live = next(board.name for board in boards if board.kind == "live")
         raise InputError(f"{live!r} is a live board: it has no runs, and is shown on its own.")

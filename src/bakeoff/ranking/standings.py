@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from bakeoff.ranking.breakdown import breakdown
-from bakeoff.ranking.grid import Grid, grid_of
+from bakeoff.ranking.grid import Grid, lines_of, stacked
 from bakeoff.ranking.races import judge_race
 from bakeoff.ranking.rows import row_of
 from bakeoff.ranking.sheets import on_shared_cases
+from bakeoff.ranking.totals import totals_of, with_totals
 from bakeoff.ranking.verdicts import verdict_on
 from bakeoff.records.errors import InputError
 from bakeoff.records.numbers import counted
@@ -22,6 +24,25 @@ from bakeoff.stats.order import frontier, shared_ranks
 from bakeoff.stats.ranks import contest
 
 
+class Ranked(NamedTuple):
+    """Standings, with the cases that they rest on, the grid in the order of their rows, and how
+    those were compared."""
+
+    standings: Standings
+    sheet: Sheet
+    grid: Grid
+    method: Method
+
+    def by(self, field: str | None) -> Standings:
+        """The standings, with a breakdown if there is a field."""
+        if not field:
+            return self.standings
+        slices = breakdown(self.sheet, self.standings.rows, self.grid, field)
+        if self.standings.race:
+            slices = [replace(each, score_low=None, score_high=None) for each in slices]
+        return replace(self.standings, by=field, breakdown=slices)
+
+
 def rank(outcomes: Iterable[Outcome], board: str = "", pass_score: float = PASS_SCORE) -> Standings:
     """The standings of any outcomes, such as those that a Runner returns."""
     sheet = Sheet.of(board, outcomes)
@@ -32,27 +53,28 @@ def rank(outcomes: Iterable[Outcome], board: str = "", pass_score: float = PASS_
 
 
 def rank_sheet(sheet: Sheet, by: str | None = None) -> Standings:
-    return ranked(sheet, by)[0]
+    return ranked(sheet).by(by)
 
 
-def rows_of(sheet: Sheet, grid: Grid) -> list[Row]:
-    reps = int(grid.planned.max())
+def rows_of(sheet: Sheet, lines: Sequence[Grid]) -> list[Row]:
+    reps = max(line.reps for line in lines)
     return [
-        row_of(entry, grid.rows(slice(place, place + 1)), sheet.bounded, reps)
-        for place, entry in enumerate(sheet.entries)
+        row_of(entry, line, sheet.bounded, reps)
+        for entry, line in zip(sheet.entries, lines, strict=True)
     ]
 
 
-def ranked(sheet: Sheet, by: str | None = None) -> tuple[Standings, Grid, Method]:
-    """The standings, with the grid in the order of their rows, and how those were compared."""
+def ranked(sheet: Sheet) -> Ranked:
     sheet, is_paired = on_shared_cases(sheet) if sheet.epsilon is None else (sheet, True)
-    method, grid = Method(sheet.bounded, is_paired), grid_of(sheet)
-    rows, run, race = rows_of(sheet, grid), sheet.run, None
+    sheet = replace(sheet, entries=list(map(with_totals, sheet.entries)))
+    method, lines = Method(sheet.bounded, is_paired), lines_of(sheet)
+    rows, run, race = rows_of(sheet, lines), sheet.run, None
     if run and run.epsilon is not None:
-        order, verdict, race = judge_race(rows, grid, run.epsilon, run.reps)
+        order, verdict, race = judge_race(rows, sheet, run.epsilon, run.reps)
     else:
         order = sorted(range(len(rows)), key=lambda place: _standing(rows[place]))
-    rows, grid = [rows[place] for place in order], grid.rows(order)
+    rows, grid = [rows[place] for place in order], stacked([lines[place] for place in order])
+    del lines
     if race is None:
         scores = grid.scores
         is_whole = not any(row.unmeasured for row in rows)
@@ -66,23 +88,20 @@ def ranked(sheet: Sheet, by: str | None = None) -> tuple[Standings, Grid, Method
                     row.rank_low, row.rank_high = 1, len(rows)
         _mark_frontier(rows)
         verdict = verdict_on(rows, scores, result, method)
-    slices = breakdown(sheet, rows, grid, by) if by else []
     standings = Standings(
         board=sheet.board,
         run=(run and run.number) or None,
         metric=sheet.metric,
         bounded=sheet.bounded,
         cases=len(sheet.cases),
-        reps=run.reps if run else int(grid.planned.max()),
+        reps=run.reps if run else grid.reps,
         shots=run.shots if run else 1,
         rows=rows,
         verdict=verdict,
-        by=by,
-        breakdown=[replace(s, score_low=None, score_high=None) for s in slices] if race else slices,
         notes=sheet.notes + _notes(sheet, rows),
         race=race,
     )
-    return standings, grid, method
+    return Ranked(standings, sheet, grid, method)
 
 
 def _standing(row: Row) -> tuple[float, float, str]:
@@ -103,13 +122,12 @@ def _mark_frontier(rows: Sequence[Row]) -> None:
 
 
 def _notes(sheet: Sheet, rows: Sequence[Row]) -> list[str]:
-    outcomes = {entry.name: entry.outcomes for entry in sheet.entries}
+    causes = {entry.name: totals_of(entry).causes for entry in sheet.entries}
     notes, unrun = [], 0
     for row in rows:
         for status, count in (("failed", row.failed), ("unmeasured", row.unmeasured)):
-            if count and (own := outcomes[row.variant]) is not None:
-                causes = (o.error or "no cause given" for o in own if o.status == status)
-                if cause := " ".join(next(causes, "")[:300].split()):
+            if count and (own := causes[row.variant]) is not None:
+                if cause := own.get(status):
                     notes.append(f"{row.variant}: {count:,} {status}, such as: {cause}")
                 else:
                     unrun += count

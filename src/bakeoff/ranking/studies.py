@@ -7,7 +7,8 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from bakeoff.records.held import is_planned, sheet_of
+from bakeoff.ranking.outlines import outlined
+from bakeoff.records.held import is_planned
 from bakeoff.records.sheet import Sheet
 from bakeoff.store.boards import StoredBoard
 from bakeoff.store.runs import StoredRun
@@ -26,6 +27,7 @@ class Study:
     def __init__(self, stored: StoredRun, written_at: float, counts: tuple[int, int]) -> None:
         self.stored, self.run, self.written_at = stored, stored.run, written_at
         self.counts, self.measured, self.seconds = counts, counts[0], 0.0
+        self._has_ended = stored.final_counts() is not None
         self.made_at = time.monotonic()
         self._sheet: Sheet | None = None
         self._answers: OrderedDict[Hashable, Any] = OrderedDict()
@@ -34,7 +36,7 @@ class Study:
     def sheet(self) -> Sheet:
         if self._sheet is None:
             start = time.monotonic()
-            self._sheet = sheet_of(self.stored)
+            self._sheet = outlined(self.stored)
             self.seconds = time.monotonic() - start
         return self._sheet
 
@@ -46,7 +48,7 @@ class Study:
     def is_final(self) -> bool:
         """Whether it can change only by a new plan or import, both of which date its board."""
         is_from_files = self.run.imported is not None and not is_planned(self.run)
-        return is_from_files or self.measured >= self.run.cells
+        return self._has_ended or is_from_files or self.measured >= self.run.cells
 
     def once(self, question: Hashable, answer: Callable[[], T]) -> T:
         found: T = self._answers.pop(question) if question in self._answers else answer()

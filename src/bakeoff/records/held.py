@@ -1,6 +1,6 @@
 """The sheet of a run, whether a store holds it or a file did."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from bakeoff.records.decoding import read_mapping
@@ -34,6 +34,11 @@ def sheet_of(stored: HeldRun) -> Sheet:
     entries = [Entry.of(n, own, places, pass_score=run.pass_score) for n, own in outcomes.items()]
     if is_planned(run):
         entries = [entry.planned(len(cases), run.reps) for entry in entries]
+    return sheet_with(stored, entries, cases)
+
+
+def sheet_with(stored: HeldRun, entries: list[Entry], cases: Sequence[str]) -> Sheet:
+    run = stored.run
     prompts = {variant.name: variant.prompt for variant in run.variants}
 
     def detail(outcome: Outcome) -> CellDetail:

@@ -47,6 +47,13 @@ class Outcome(msgspec.Struct, omit_defaults=True, gc=False):
     tags: list[str] | dict[str, str] | None = None
 
 
+def has_passed(outcome: Outcome, pass_score: float | None) -> bool | None:
+    """None if it has no score, or there is no mark to hold that against."""
+    if outcome.passed is not None or pass_score is None or outcome.score is None:
+        return outcome.passed
+    return outcome.score >= pass_score
+
+
 class Call(msgspec.Struct, omit_defaults=True):
     """One call made for a cell: a shot, or a try that an outage cut short.
 

@@ -22,6 +22,16 @@ class Racing(msgspec.Struct, frozen=True):
     epsilon: Epsilon = DEFAULT_EPSILON
 
 
+class RaceState(msgspec.Struct):
+    """Where a race stands. Variants go by their place, and each has `taken` that many cases.
+    Whether its result `holds_on_new_cases` is None until it has a winner."""
+
+    leader: int
+    out: list[int]
+    taken: list[int]
+    holds_on_new_cases: bool | None
+
+
 class RunVariant(msgspec.Struct, omit_defaults=True):
     """A variant of a run. `identity` holds a digest of each thing that decides its outputs."""
 

@@ -5,7 +5,7 @@ Figures are held as arrays, so that a table of millions of rows never becomes mi
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import msgspec
 import numpy as np
@@ -14,11 +14,15 @@ from numpy.typing import NDArray
 
 from bakeoff.records.errors import InputError
 from bakeoff.records.outcome import USAGE, CellDetail, Outcome
-from bakeoff.records.run import Run
+from bakeoff.records.run import RaceState, Run
 from bakeoff.records.score import PASS_SCORE
 
 _MOST_VARIANTS, _MOST_PAIRS = 5000, 50_000_000
 FIGURES = ("latency_ms", "judge_cost_usd", *USAGE)
+
+
+# For each value of a case field, the places of the cases that have it.
+Groups: TypeAlias = dict[str, NDArray[np.integer[Any]]]
 
 
 def check_size(board: str, variants: int, cases: int) -> None:
@@ -30,12 +34,31 @@ def check_size(board: str, variants: int, cases: int) -> None:
         )
 
 
+class Totals(msgspec.Struct, kw_only=True):
+    """What the cells that `ran` of one variant add up to, apart from their scores.
+
+    `latency_ms` is the mean, p50 and p90. `served` pairs models that were asked for with those that
+    answered. `causes` has an error for each status but ok, or is None if errors were not recorded.
+    """
+
+    ran: int
+    sums: dict[str, float]
+    latency_ms: tuple[float, float, float] | None
+    cost_is_lower_bound: bool
+    judge_cost_is_lower_bound: bool
+    cut_off: int
+    dimensions: dict[str, float]
+    served: set[tuple[str | None, str]]
+    causes: dict[str, str] | None
+
+
 class Entry(msgspec.Struct, kw_only=True):
     """One variant's cells, as arrays of one length. A case with several cells has reps.
 
     `case` is each cell's place in the sheet's cases. NaN is an unmeasured `score`, or one of the
     FIGURES that is unknown. `passed` is given where passing is not a matter of the score alone.
     `outcomes`, where there are any, are the first cells in full; cells past them never ran.
+    In an outline, `totals` stand in for both `figures` and `outcomes`.
     """
 
     name: str
@@ -45,6 +68,7 @@ class Entry(msgspec.Struct, kw_only=True):
     passed: NDArray[np.bool_] | None = None
     figures: dict[str, NDArray[np.float64]] = {}
     outcomes: list[Outcome] | None = None
+    totals: Totals | None = None
     pass_score: float = PASS_SCORE
 
     @classmethod
@@ -70,11 +94,28 @@ class Entry(msgspec.Struct, kw_only=True):
         return entry
 
     @property
+    def ran(self) -> int:
+        """The number of cells that did."""
+        if self.totals:
+            return self.totals.ran
+        return len(self.score if self.outcomes is None else self.outcomes)
+
+    @property
+    def measured(self) -> int:
+        return len(self.score) - int(np.count_nonzero(np.isnan(self.score)))
+
+    @property
     def passes(self) -> NDArray[np.bool_]:
         return self.score >= self.pass_score if self.passed is None else self.passed
 
+    def is_in_order(self, cases: int) -> bool:
+        """Whether it has one cell for each of the cases, in their order."""
+        return len(self.case) == cases and bool((self.case[1:] > self.case[:-1]).all())
+
     def planned(self, cases: int, reps: int) -> Self:
         """With an unmeasured cell for each of the `reps` of each case that has not run."""
+        if len(self.case) == cases * reps:
+            return self
         short = np.maximum(reps - np.bincount(self.case, minlength=cases), 0)
         unrun = np.repeat(np.arange(cases), short)
 
@@ -87,7 +128,12 @@ class Entry(msgspec.Struct, kw_only=True):
         """With each case at its new place, and without those whose place is -1."""
         case = places[self.case]
         kept = case >= 0
-        outcomes = self.outcomes and [o for o, k in zip(self.outcomes, kept, strict=False) if k]
+        if kept.all():
+            return replace(self, case=case)
+        assert not self.totals, "an outline cannot be cut"
+        outcomes = self.outcomes and [
+            self.outcomes[at] for at in kept[: self.ran].nonzero()[0].tolist()
+        ]
         return replace(
             self._mapped(lambda values: values[kept]), case=case[kept], outcomes=outcomes
         )
@@ -126,17 +172,23 @@ class Sheet(msgspec.Struct, kw_only=True):
 
     `fields` gives each case's id and fields, and `detail` what went into and came out of a cell.
     Both are called only when they are needed. `run` is the bakeoff run that it came from, if any.
+
+    A sheet from an outline holds no outcomes, but reads those `on_case`, and knows its `groupings`
+    and where its `race` ended.
     """
 
     board: str
     entries: list[Entry]
-    cases: list[str]
+    cases: Sequence[str]
     bounded: bool = True
     metric: str | None = None
     notes: list[str] = []
     run: Run | None = None
     fields: Callable[[], Iterable[tuple[str, dict[str, Any]]]] = list
     detail: Callable[[Outcome], CellDetail] = lambda outcome: CellDetail(outcome, {}, None, [])
+    on_case: Callable[[str], list[Outcome]] | None = None
+    groupings: Callable[[], dict[str, Groups] | None] = lambda: None
+    race: RaceState | None = None
 
     @classmethod
     def of(cls, board: str, outcomes: Iterable[Outcome], **more: Any) -> Self:

@@ -8,7 +8,7 @@ from bakeoff.records.encoding import as_text
 from bakeoff.records.listing import CellListing, Item, Listing
 from bakeoff.records.model import Message
 from bakeoff.records.numbers import NONE, counted, dollars, duration, figure
-from bakeoff.records.outcome import CellDetail, best_shot
+from bakeoff.records.outcome import CellDetail, best_shot, has_passed
 from bakeoff.records.times import as_datetime
 from bakeoff.render.blocks import Column, Layout, Line, Quote, Table, Tone
 
@@ -80,9 +80,7 @@ def _case(cells: list[CellDetail], listing: CellListing) -> Iterator[Line | Quot
     has_reps = any(cell.outcome.rep for cell in cells)
     for cell in cells:
         outcome, call = cell.outcome, best_shot(cell.calls)
-        passed = outcome.passed
-        if passed is None and listing.pass_score is not None and outcome.score is not None:
-            passed = outcome.score >= listing.pass_score
+        passed = has_passed(outcome, listing.pass_score)
         facts = [
             f"{'✓' if passed else '·' if passed is None else '✗'} {outcome.variant}",
             f"rep {outcome.rep + 1}" if has_reps else "",

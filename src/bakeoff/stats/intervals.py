@@ -95,8 +95,13 @@ def _around(
 
 def scores(matrix: ArrayLike, bounded: bool = True) -> Sample:
     """One sample for each row of a variants x cases matrix."""
-    values, present = _split(matrix)
-    return Sample(present.sum(-1), values.sum(-1), (values**2).sum(-1), 0 if bounded else None)
+    values = np.asarray(matrix, dtype=np.float64)
+    total = values.sum(-1)
+    count = np.full_like(total, values.shape[-1])
+    if np.isnan(total).any():
+        values, present = _split(values)
+        count, total = present.sum(-1), values.sum(-1)
+    return Sample(count, total, _squares(values), 0 if bounded else None)
 
 
 def differences(left: Floats, right: Floats, bounded: bool = True) -> Sample:
@@ -106,11 +111,10 @@ def differences(left: Floats, right: Floats, bounded: bool = True) -> Sample:
         # Beside the squares of large scores, those of their differences would be rounded away.
         centre = np.nan_to_num(np.fmax.reduce(left))
         left, right = left - centre, right - centre
-    if not (np.isnan(left).any() or np.isnan(right).any()):
+    totals = left.sum(1)[:, None] - right.sum(1)
+    if not np.isnan(totals).any():
         # No matrix is copied here: one may hold millions of scores.
-        x, y = (np.einsum("ij,ij->i", each, each) for each in (left, right))
-        squares = x[:, None] + y - 2 * (left @ right.T)
-        totals = left.sum(1)[:, None] - right.sum(1)
+        squares = _squares(left)[:, None] + _squares(right) - 2 * (left @ right.T)
         return Sample(np.full_like(totals, left.shape[1]), totals, squares, floor)
     (a, has_a), (b, has_b) = _split(left), _split(right)
     squares = a**2 @ has_b.T + has_a @ (b**2).T - 2 * a @ b.T
@@ -144,6 +148,10 @@ def known(value: ArrayLike) -> float | None:
     """A single number, or None in place of NaN and infinity."""
     number = float(np.asarray(value).item())
     return number if math.isfinite(number) else None
+
+
+def _squares(values: Floats) -> Floats:
+    return np.asarray(np.einsum("...i,...i", values, values))
 
 
 def _split(matrix: ArrayLike) -> tuple[Floats, Floats]:

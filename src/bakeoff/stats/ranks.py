@@ -39,6 +39,7 @@ def contest(worst: Floats, best: Floats, method: Method | None = None) -> Contes
     np.fill_diagonal(beats, False)
     is_open = (
         winner is None
+        and worst is not best
         and not np.array_equal(worst, best, equal_nan=True)
         and _beats_all(gaps(best, worst)) is not None
     )

@@ -16,7 +16,7 @@ def copy_store(source: Location, destination: Location) -> int:
         with Database(destination, create=True) as new, new.transaction():
             if new.query("SELECT 1 FROM boards LIMIT 1"):
                 raise InputError(f"{new.path} already holds boards. Copy to a new store.")
-            for table in TABLES:
+            for table in (each for each in TABLES if old.has_outlines or each != "outlines"):
                 new.query(f"DELETE FROM {table}")
                 rows = old.stream(f"SELECT * FROM {table}")
                 if first := next(rows, None):

@@ -12,7 +12,7 @@ from bakeoff.store.locations import MEMORY as MEMORY
 from bakeoff.store.locations import Address
 from bakeoff.store.locations import Location as Location
 from bakeoff.store.locations import store_path as store_path
-from bakeoff.store.schema import MIGRATIONS
+from bakeoff.store.schema import MIGRATIONS, OUTLINES
 from bakeoff.store.sqlite import Sqlite
 
 PATIENCE_S = 60.0
@@ -33,7 +33,7 @@ class Database:
         synchronous: str = "normal",
     ) -> None:
         self.path = Path(MEMORY) if location == MEMORY else store_path(location)
-        self.is_in_transaction = False
+        self.is_in_transaction, self.has_outlines = False, True
         self._upkeep: dict[Callable[[Database], None], None] = {}
         if isinstance(self.path, Address):
             self._use(_postgres(self.path, patience))
@@ -46,7 +46,7 @@ class Database:
                 self.close()
                 self._use(Sqlite(None, create, patience, synchronous))
             if version < len(MIGRATIONS):
-                self._migrate()
+                self._migrate(version)
         except BaseException:
             self.close()
             raise
@@ -118,11 +118,16 @@ class Database:
             )
         return version
 
-    def _migrate(self) -> None:
-        self._driver.migrating()
-        with self.transaction():  # of processes that start together, the first does it all
-            if steps := MIGRATIONS[self._version() :]:
-                self._driver.migrate((each for step in steps for each in step), len(MIGRATIONS))
+    def _migrate(self, version: int) -> None:
+        try:
+            self._driver.migrating()
+            with self.transaction():  # of processes that start together, the first does it all
+                if steps := MIGRATIONS[self._version() :]:
+                    self._driver.migrate((each for step in steps for each in step), len(MIGRATIONS))
+        except StoreError:
+            if MIGRATIONS[version:] != [OUTLINES]:
+                raise
+            self.has_outlines = False  # a store that is read-only must still be read
 
 
 def _may_exist(path: Path) -> bool:

@@ -71,6 +71,7 @@ def purge(db: Database, board: StoredBoard) -> None:
     with db.transaction():
         for statement in (
             f"DELETE FROM cells WHERE run_id IN {its_runs}",
+            f"DELETE FROM outlines WHERE run_id IN {its_runs}",
             f"DELETE FROM run_cases WHERE run_id IN {its_runs}",
             f"DELETE FROM runs WHERE reset_id IN {_ITS_RESETS}",
             f"DELETE FROM reset_outcomes WHERE reset_id IN {_ITS_RESETS}",

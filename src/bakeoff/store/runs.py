@@ -12,6 +12,7 @@ from bakeoff.records.outcome import Call, Outcome, Result
 from bakeoff.records.run import Run, RunCase
 from bakeoff.store.boards import find_board, touch_board
 from bakeoff.store.database import Database
+from bakeoff.store.outlines import Outline
 
 _ROWS_AT_ONCE = 500
 _OF_A_CASE = "run_id = ? AND slot = (SELECT slot FROM run_cases WHERE run_id = ? AND case_id = ?)"
@@ -43,7 +44,8 @@ class StoredRun:
         """Replace the plan with one that covers it."""
         self.run = run
         with self.db.transaction():
-            self.touch()
+            touch_board(self.db, run.board, "eval")
+            self.outline.drop()
             self.db.query("UPDATE runs SET run = ? WHERE id = ?", (to_json(run), self.id))
             if not cases:
                 return
@@ -60,8 +62,9 @@ class StoredRun:
                 ),
             )
 
-    def touch(self) -> None:
-        touch_board(self.db, self.run.board, "eval")
+    @property
+    def outline(self) -> Outline:
+        return Outline(self.db, self.id)
 
     def claim(self) -> AbstractContextManager[None]:
         """Keep other processes from running, and paying for, the same cells."""
@@ -131,6 +134,10 @@ class StoredRun:
         rows = self.db.stream("SELECT outcome FROM cells WHERE run_id = ?", (self.id,))
         return [read_outcome(text) for (text,) in rows]
 
+    def outcomes_on(self, case_id: str) -> list[Outcome]:
+        sql = f"SELECT outcome FROM cells WHERE {_OF_A_CASE}"
+        return [read_outcome(text) for (text,) in self.db.query(sql, (self.id, self.id, case_id))]
+
     def calls(self, outcome: Outcome) -> list[Call]:
         [(text,)] = self.db.query(
             f"SELECT calls FROM cells WHERE {_OF_A_CASE} AND variant = ? AND rep = ?",
@@ -152,9 +159,15 @@ class StoredRun:
 
     def counts(self) -> tuple[int, int]:
         """Of the cells that are measured, and of all that are stored."""
+        if final := self.final_counts():
+            return final
         sql = "SELECT count(nullif(status, 'unmeasured')), count(*) FROM cells WHERE run_id = ?"
         [(measured, stored)] = self.db.query(sql, (self.id,))
         return measured, stored
+
+    def final_counts(self) -> tuple[int, int] | None:
+        """None unless the run has ended."""
+        return self.outline.part("counts", tuple[int, int])
 
     def measured(self) -> int:
         return self.counts()[0]

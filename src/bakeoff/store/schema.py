@@ -6,6 +6,16 @@ A released entry is never edited: a change to the schema is a new entry.
 import re
 
 STRETCH = 4096
+# What ranking needs of a run that has ended. All of it can be worked out again from the cells.
+OUTLINES = [
+    """CREATE TABLE outlines (
+        run_id INTEGER NOT NULL REFERENCES runs,
+        part TEXT NOT NULL,
+        checksum INTEGER NOT NULL,
+        data BLOB NOT NULL,
+        PRIMARY KEY (run_id, part)
+    )""",
+]
 MIGRATIONS: list[list[str]] = [
     [
         """CREATE TABLE boards (
@@ -146,6 +156,7 @@ MIGRATIONS: list[list[str]] = [
         )""",
         f"INSERT INTO stretches SELECT id / {STRETCH}, max(at) FROM outcomes GROUP BY 1",
     ],
+    OUTLINES,
 ]
 
 TABLES = [

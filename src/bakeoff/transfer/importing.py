@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from bakeoff.ranking.grid import checked_shape
+from bakeoff.ranking.outlines import keep_outline
 from bakeoff.ranking.sheets import side_by_side
 from bakeoff.readers.results import read_sources
 from bakeoff.records.choices import Choices
@@ -18,7 +18,7 @@ from bakeoff.records.numbers import counted, some
 from bakeoff.records.outcome import Outcome
 from bakeoff.records.run import Run
 from bakeoff.records.secrets import protect_environment
-from bakeoff.records.sheet import Sheet
+from bakeoff.records.sheet import Sheet, check_size
 from bakeoff.records.validation import validated
 from bakeoff.store.boards import find_board
 from bakeoff.store.database import Database, Location
@@ -57,7 +57,7 @@ def import_results(
 
 def _import_sheets(sheets: list[Sheet], board: str, store: Location) -> Imported:
     sheet = side_by_side(sheets)
-    checked_shape(sheet)
+    check_size(sheet.board, len(sheet.entries), len(sheet.cases))
     whole = whole_run(sheet)
     digests = digests_of(whole, [entry.name for each in sheets for entry in each.entries])
     added, notes = len(whole.results()), list(sheet.notes)
@@ -70,7 +70,9 @@ def _import_sheets(sheets: list[Sheet], board: str, store: Location) -> Imported
         if previous := next((each for each in runs if each.run.imported is not None), None):
             whole = _carrying_over(previous, sheet, whole, digests, notes)
         run = replace(whole.run, board=board, imported=digests, continues=None)
-        StoredRun.create(db, run, whole.cases()).save(whole.results())
+        stored = StoredRun.create(db, run, whole.cases())
+        stored.save(whole.results())
+        keep_outline(stored)
     size = f"{counted(added, 'outcome')} of {counted(len(sheet.entries), 'variant')}"
     return Imported(
         board, run.number, added, f"Added {size} to {board}, as run {run.number}.", notes
@@ -100,7 +102,7 @@ def _carrying_over(
     earlier = sheet_of(previous)
     earlier.entries = [entry for entry in earlier.entries if entry.name not in names]
     both = side_by_side([sheet, earlier], rename=False)
-    checked_shape(both)
+    check_size(both.board, len(both.entries), len(both.cases))
     pairs = zip(old.variants, old.imported or (), strict=False)
     digests += [digest for variant, digest in pairs if variant.name not in names]
     notes.append(f"Carried over {some(kept)} from run {old.number}.")

@@ -60,7 +60,7 @@ def whole_run(sheet: Sheet) -> WholeRun:
 
 
 def _cells(sheet: Sheet, entry: Entry, pass_score: float) -> Iterator[CellDetail]:
-    unrun = [] if entry.outcomes is None else entry.case[len(entry.outcomes) :].tolist()
+    unrun = entry.case[entry.ran :].tolist()
     missing = (Outcome(entry.name, sheet.cases[c], "unmeasured", error="not run") for c in unrun)
     cells = chain(
         map(sheet.detail, entry.each_outcome(sheet.cases)),

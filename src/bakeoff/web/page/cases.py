@@ -24,7 +24,7 @@ class _Selection:
     """The variants and cases that an address asks for."""
 
     def __init__(self, visit: Visit, study: Study) -> None:
-        self.grid = study.once("grid", lambda: CaseGrid(study.sheet))
+        self.grid = CaseGrid(study.sheet)
         self.query = {key: visit.query.get(key, "") for key in ("only", "a", "b")}
         self.only = cast(Only, self.query["only"] or "all")
         if self.only not in get_args(Only):
@@ -34,7 +34,9 @@ class _Selection:
 
     def places(self, only: Only) -> NDArray[np.intp]:
         question = ("cases", only, *self.variants)
-        return self._study.once(question, lambda: self.grid.matching(only, self.variants))
+        return self._study.once(
+            question, lambda: np.flatnonzero(self.grid.matching(only, self.variants))
+        )
 
 
 def grid(visit: Visit, study: Study, source: str) -> View:
@@ -66,11 +68,17 @@ def grid(visit: Visit, study: Study, source: str) -> View:
 
 def one_case(visit: Visit, study: Study, source: str) -> View:
     chosen, case = _Selection(visit, study), visit.query.get("id", "")
-    listing = chosen.grid.cells(case, chosen.variants)
+    try:
+        own = study.sheet.cases.index(case)
+    except ValueError:
+        raise unknown("case", case, study.sheet.cases) from None
+    listing = chosen.grid.cells([own], chosen.variants)
     listing.full = True
     # Rep by rep, so that it is variants that stand side by side.
-    listing.cases = [sorted(cells, key=lambda cell: cell.outcome.rep) for cells in listing.cases]
-    places, own = chosen.places(chosen.only), chosen.grid.places[case]
+    listing.cases = [
+        sorted(cells, key=lambda cell: cell.outcome.rep) for cells in listing.cases if cells
+    ]
+    places = chosen.places(chosen.only)
     before, after = (int(np.searchsorted(places, place)) for place in (own, own + 1))
 
     def neighbour(at: int) -> str | None:

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from bakeoff.ranking.case_fields import grouping_fields
+from bakeoff.ranking.case_fields import groupings
 from bakeoff.ranking.comparisons import compare_in
-from bakeoff.ranking.head_to_head import Duel, duels
+from bakeoff.ranking.head_to_head import duels
 from bakeoff.ranking.inventory import list_runs
-from bakeoff.ranking.standings import ranked
+from bakeoff.ranking.standings import Ranked, ranked
 from bakeoff.ranking.studies import Study
 from bakeoff.records.errors import unknown
 from bakeoff.records.held import is_planned
 from bakeoff.records.numbers import Scale
-from bakeoff.records.standings import Comparison, Standings
+from bakeoff.records.standings import Comparison
 from bakeoff.render.blocks import Line, Table
 from bakeoff.render.formats import lay_out
 from bakeoff.render.standings import breakdown
@@ -22,35 +22,32 @@ from bakeoff.web.page.visit import Link, Progress, View, Visit, address
 _MOST_IN_MATRIX = 12
 
 
-def standings_of(study: Study, by: str | None = None) -> tuple[Standings, list[list[Duel]]]:
-    """With the first rows against each other, unless a race stopped some of them early."""
-
-    def judged() -> tuple[Standings, list[list[Duel]]]:
-        found, grid, method = ranked(study.sheet, by)
-        return found, [] if found.race else duels(grid.rows(slice(_MOST_IN_MATRIX)), method)
-
-    return study.once(("standings", by), judged)
+def ranked_in(study: Study) -> Ranked:
+    return study.once("ranked", lambda: ranked(study.sheet))
 
 
 def names_in(study: Study) -> list[str]:
     """Best first."""
-    return [row.variant for row in standings_of(study)[0].rows]
+    return [row.variant for row in ranked_in(study).standings.rows]
 
 
 def progress_of(study: Study) -> Progress | None:
-    is_open = is_planned(study.run) and not study.is_final
+    is_open = is_planned(study.run) and study.measured < study.run.cells
     return Progress(study.measured, study.run.cells) if is_open else None
 
 
 def standings(visit: Visit, study: Study, source: str) -> View:
-    found, matrix = standings_of(study)
+    found, _, grid, method = whole = ranked_in(study)
+    first_rows = grid.rows(slice(_MOST_IN_MATRIX))
+    # A race has stopped some of them early.
+    matrix = [] if found.race else study.once("duels", lambda: duels(first_rows, method))
     layout, scale = list(lay_out(found)), Scale(found.bounded)
-    fields = study.once("fields", lambda: grouping_fields(study.sheet))
+    fields = study.once("fields", lambda: list(groupings(study.sheet)))
     by = visit.query.get("by") or next(iter(fields), None)
     if by and by not in fields:
         raise unknown("field to group by", by, fields, found.board)
     if by:
-        layout.append(breakdown(by, standings_of(study, by)[0].breakdown, scale))
+        layout.append(breakdown(by, study.once(("by", by), lambda: whole.by(by)).breakdown, scale))
     choices = [Link(each, address(source, by=each) + "#breakdown", each == by) for each in fields]
     values = {"source": source, "rows": found.rows, "matrix": matrix, "scale": scale}
     return View("standings", layout, values | {"fields": choices})

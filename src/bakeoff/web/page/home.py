@@ -46,7 +46,7 @@ def _eval_card(visit: Visit, board: StoredBoard, allowance: int) -> tuple[Card, 
     with visit.shelf.study(board, find_run(visit.db, board.name)) as study:
         run = study.run
         is_cheap = run.cells <= allowance
-        found = evals.standings_of(study)[0] if is_cheap or study.is_loaded else None
+        found = evals.ranked_in(study).standings if is_cheap or study.is_loaded else None
     card = Card(
         board.name,
         "eval" if run.epsilon is None else "race",
