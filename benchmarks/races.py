@@ -19,6 +19,7 @@ from benchmarks.peers import ROOT, SHARED
 
 sys.path.append(str(ROOT / "tests"))
 races = import_module("races")
+_ROUNDS = 5
 
 
 def main() -> None:
@@ -61,10 +62,10 @@ def _overhead() -> None:
     """Processor time a cell, with variants and a scorer that do next to nothing.
 
     A machine's speed drifts by more than is being measured. So the race shares one core with a full
-    matrix of as many cells, and the middle of three such rounds counts.
+    matrix of as many cells, and the middle of five such rounds counts.
     """
     rng = np.random.default_rng(0)
-    head("Variants", "Cells raced", "Full matrix", "Race", "Added", "With the standings")
+    head("Variants", "Cells raced", "Full matrix", "Race", "Added", "Range", "With the standings")
     for title, means in (
         ("All equal", np.full(100, 0.6)),
         ("Spread out", rng.uniform(0.3, 0.7, 100)),
@@ -76,12 +77,13 @@ def _overhead() -> None:
         with multiprocessing.Pool(
             2, os.sched_setaffinity, (0, [min(os.sched_getaffinity(0))])
         ) as p:
-            rounds = [p.starmap(_timed, jobs, 1) for _ in range(3)]
-        middle = sorted(rounds, key=lambda pair: pair[0][1] / pair[1][1])[1]
-        (cells, raced, ranked), (_, full, full_ranked) = middle
+            rounds = [p.starmap(_timed, jobs, 1) for _ in range(_ROUNDS)]
+        rounds.sort(key=lambda pair: pair[0][1] / pair[1][1])
+        (cells, raced, ranked), (_, full, full_ranked) = rounds[_ROUNDS // 2]
+        ends = (f"{race[1] / whole[1] - 1:+.1%}" for race, whole in (rounds[0], rounds[-1]))
         times = (f"{each * 1e6:.1f} µs" for each in (full, raced))
-        added = (f"{ratio - 1:+.0%}" for ratio in (raced / full, ranked / full_ranked))
-        row(title, f"{cells:,}", *times, *added)
+        added, in_all = (f"{ratio - 1:+.1%}" for ratio in (raced / full, ranked / full_ranked))
+        row(title, f"{cells:,}", *times, added, " to ".join(ends), in_all)
 
 
 def _timed(matrix: list[bytes], race: bool) -> tuple[int, float, float]:

@@ -30,11 +30,11 @@ class RacingCells:
         self._variants, self._cases, self._reps, self._missing = variants, cases, reps, missing
         self._rows = {variant.name: row for row, variant in enumerate(variants)}
         self._places = {case.id: place for place, case in enumerate(cases)}
-        worst, best = np.zeros((2, len(variants), len(cases)))
-        self._race = Race(worst, best, epsilon)
-        # NumPy is several times slower than a memoryview at changing one number.
-        self._worst, self._best = ([row.data for row in side] for side in (worst, best))
-        self._unfinished = [[reps] * len(cases) for _ in variants]
+        self._worst, self._best = np.zeros((2, len(variants), len(cases)))
+        self._finished = np.zeros(self._worst.shape, np.min_scalar_type(reps))
+        self._race = Race(self._worst, self._best, epsilon)
+        self._news: list[Outcome] = []
+        self._awaited = 0
         self._issued = [0] * len(variants)
         self._moved = asyncio.Event()
 
@@ -43,35 +43,33 @@ class RacingCells:
         return [self._variants[row].name for row in (race.leader, *race.open)]
 
     def hear(self, outcomes: Iterable[Outcome]) -> None:
-        rows, places, reps = self._rows, self._places, self._reps
-        worst, best, unfinished = self._worst, self._best, self._unfinished
-        for outcome in outcomes:
-            row, place, score = rows[outcome.variant], places[outcome.case], outcome.score
-            unfinished[row][place] -= 1
-            if score and reps == 1:
-                worst[row][place] = best[row][place] = score
-            elif score:
-                worst[row][place] += score / reps
-                best[row][place] += score / reps
-            elif score is None:
-                best[row][place] += 1 / reps
-        while self._is_step_done():
-            self._race.advance()
+        """They are only collected, until there are enough that the step could be over."""
+        self._news += outcomes
+        if not self._news or len(self._news) < self._awaited:
+            return
+        self._enter(self._news)
+        self._news = []
+        race = self._race
+        while race.wanted:
+            steps = (self._finished[rows, start:stop] for (start, stop), rows in race.spans)
+            self._awaited = sum(step.size * self._reps - int(step.sum()) for step in steps)
+            if self._awaited:
+                return
+            race.advance()
             self._moved.set()
 
-    def _is_step_done(self) -> bool:
-        """The cells that were issued last are the likeliest to be unfinished."""
-        race = self._race
-        for row, stop in reversed(race.wanted.items()):
-            left = self._unfinished[row]
-            if left[stop - 1] or any(left[race.taken[row] : stop]):
-                return False
-        return bool(race.wanted)
+    def _enter(self, outcomes: list[Outcome]) -> None:
+        rows, places, width = self._rows, self._places, len(self._cases)
+        cells = np.array([rows[each.variant] * width + places[each.case] for each in outcomes])
+        scores = np.array([each.score for each in outcomes], np.float64)  # NaN if unmeasured
+        np.add.at(self._finished.reshape(-1), cells, self._finished.dtype.type(1))
+        np.add.at(self._worst.reshape(-1), cells, np.fmax(scores, 0) / self._reps)
+        np.add.at(self._best.reshape(-1), cells, np.fmin(scores, 1) / self._reps)
 
     def __iter__(self) -> Iterator[Cell | asyncio.Event]:
         race, issued = self._race, self._issued
         while wanted := race.wanted:
-            ahead = {v: min(stop + race.step_at(stop), race.cases) for v, stop in wanted.items()}
+            ahead = race.a_step_on(wanted)
             while race.wanted is wanted and (due := [v for v in ahead if issued[v] < ahead[v]]):
                 # Those that are furthest behind go together, until they catch up with another.
                 place = min(issued[v] for v in due)

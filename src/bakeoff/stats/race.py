@@ -21,7 +21,8 @@ _TIE = 1e-9
 
 class Race:
     """Fill `worst` and `best` (variants x cases, in shuffled order, with unmeasured cells at 0 and
-    at 1) for each variant in `wanted` up to the case that it says; then call `advance`.
+    at 1) for each variant in `wanted` up to the case that it says; then call `advance`. `spans`
+    has the same cells, as the (start, stop) of some cases with the variants that are to run them.
 
     A variant is `out` from the case at which the leader cleared it, and may come back under a new
     leader. One that was `stalled` had ten cases in a row unmeasured, and prevents a winner.
@@ -39,7 +40,7 @@ class Race:
         self.stalled: set[int] = set()
         self.leader = 0
         self.open = self._alive[1:]
-        self.wanted = self._step(self._alive)
+        self._want(self._alive)
 
     @property
     def winner(self) -> int | None:
@@ -49,23 +50,27 @@ class Race:
     def out(self) -> list[int]:
         return [v for v in range(self._count) if v != self.leader and v not in self.open]
 
-    def step_at(self, taken: int) -> int:
+    def a_step_on(self, places: dict[int, int]) -> dict[int, int]:
         """Small steps waste few cells. They grow with the race, so that deciding stays cheap."""
-        return min(max(2, min(self.cases // 100, 10), taken // 50), 100)
+        least = max(2, min(self.cases // 100, 10))
+        stops = {
+            at: min(at + min(max(least, at // 50), 100), self.cases) for at in {*places.values()}
+        }
+        return {variant: stops[at] for variant, at in places.items()}
 
     def advance(self) -> None:
-        for (start, stop), rows in _grouped(
-            (v, self.taken[v], to) for v, to in self.wanted.items()
-        ):
-            worst, best = (side[rows, start:stop].sum(1) for side in (self._worst, self._best))
-            self._least[rows] += worst
-            self._most[rows] += best - (stop - start)
-            for variant, unknown in zip(rows, (best - worst).tolist(), strict=True):
-                self.taken[variant] = stop
+        for (start, stop), rows in self.spans:
+            at = np.array(rows)
+            worst, best = self._worst[at, start:stop].sum(1), self._best[at, start:stop].sum(1)
+            self._least[at] += worst
+            self._most[at] += best - (stop - start)
+            for variant in at[best != worst].tolist():
                 recent = (variant, slice(max(stop - _STALLED_AFTER, 0), stop))
-                lost = (self._best[recent] - self._worst[recent]).sum() if unknown else 0
+                lost = (self._best[recent] - self._worst[recent]).sum()
                 if lost > _STALLED_AFTER - _TIE:  # six sixths fall short of one
                     self.stalled.add(variant)
+            for variant in rows:
+                self.taken[variant] = stop
         # A new leader must clear everyone again, so a slight lead does not unseat the old one.
         # But the race never ends on a leader who is behind.
         self._lead(self._margins[0] * math.sqrt(self.taken[self.leader] * self.cases) / 2)
@@ -75,7 +80,7 @@ class Race:
             self._judge()
         rivals = [v for v in self.open if v not in self.stalled]
         lagging = [v for v in rivals if self.taken[v] < self.taken[self.leader]]
-        self.wanted = self._step(lagging or ([self.leader, *rivals] if rivals else []))
+        self._want(lagging or ([self.leader, *rivals] if rivals else []))
 
     def holds_on_new_cases(self) -> bool:
         """Whether the leader is also ahead of every rival in the population behind the cases."""
@@ -92,7 +97,11 @@ class Race:
         able = [v for v in self._alive if v not in self.stalled] or self._alive
         least = self._least.tolist()
         least[self.leader] += float(head_start)
-        self.leader = max(able, key=lambda v: (self.taken[v], round(least[v], 9), v == self.leader))
+        furthest = max(map(self.taken.__getitem__, able))
+        able = [v for v in able if self.taken[v] == furthest]
+        nearly = max(map(least.__getitem__, able)) - 2 * _TIE  # since rounding is slow
+        able = [v for v in able if least[v] >= nearly]
+        self.leader = max(able, key=lambda v: (round(least[v], 9), v == self.leader))
 
     def _judge(self) -> None:
         """Only the leader's pairs are followed. A new leader's catch up from where they were."""
@@ -121,10 +130,10 @@ class Race:
         self._alive = [v for v in self._alive if v == leader or not beaten[v]]
         self.open = [v for v in self._alive if v != leader and not cleared[v]]
 
-    def _step(self, variants: list[int]) -> dict[int, int]:
+    def _want(self, variants: list[int]) -> None:
         taken = self.taken
-        stops = {v: min(taken[v] + self.step_at(taken[v]), self.cases) for v in variants}
-        return {v: stop for v, stop in stops.items() if stop > taken[v]}
+        self.wanted = self.a_step_on({v: taken[v] for v in variants if taken[v] < self.cases})
+        self.spans = _grouped((v, taken[v], stop) for v, stop in self.wanted.items())
 
 
 def _grouped(spans: Iterable[tuple[int, int, int]]) -> list[tuple[tuple[int, int], list[int]]]:

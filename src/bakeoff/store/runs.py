@@ -52,7 +52,8 @@ class StoredRun:
             [(last,)] = self.db.query(
                 "SELECT max(slot) FROM run_cases WHERE run_id = ?", (self.id,)
             )
-            first, self._slots = (last or 0) + 1, {}
+            first = (last or 0) + 1
+            self._slots = {} if last else {case.id: slot for slot, case in enumerate(cases, first)}
             self.db.each(
                 "INSERT INTO run_cases VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run_id, case_id)"
                 " DO UPDATE SET position = excluded.position, prompts = excluded.prompts",
