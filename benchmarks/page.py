@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
+from itertools import product
 from pathlib import Path
 
 from bakeoff.live.board import one_commit
@@ -58,11 +59,16 @@ def _first_visits(stores: list[Path]) -> None:
             return _visit(host, path, 1)
 
     print("First visits, each to a server that has just started (medians):\n")
+    views = {title: path for title, path in _VIEWS.items() if "/bench" not in path}
+    graded = {
+        f"{title}, graded": path.replace("/eval", "/graded")
+        for title, path in views.items()
+        if path != "/"
+    }
     _head()
-    for title, path in _VIEWS.items():
-        if "/bench" not in path:
-            rounds = [[first(store, path) for store in stores] for _ in range(_ROUNDS)]
-            _row(title, *map(statistics.median, zip(*rounds, strict=True)))
+    for title, path in (views | graded).items():
+        rounds = [[first(store, path) for store in stores] for _ in range(_ROUNDS)]
+        _row(title, *map(statistics.median, zip(*rounds, strict=True)))
 
 
 def _later_visits(small: str, large: str) -> None:
@@ -87,34 +93,41 @@ def _row(title: str, few: float, many: float) -> None:
 
 
 def _filled(folder: Path, outcomes: int) -> Path:
-    """A store with a live board and an eval's run, each of this many outcomes."""
+    """A store with a live board and two evals' runs, each of this many outcomes."""
     subject = Subject(folder)
     subject.board.role("backend").register_starters()
     with one_commit(subject.board, wait=True):
         subject.fill(outcomes)
     with Database(subject.store) as db:
-        _add_run(db, "warm", 4)
-        _add_run(db, "eval", outcomes // len(_VARIANTS))
+        _add_run(db, "warm", 40)
+        _add_run(db, "eval", outcomes)
+        _add_run(db, "graded", outcomes, reps=4)
     return subject.store
 
 
-def _add_run(db: Database, board: str, count: int) -> None:
-    def result(case: str, place: int) -> Result:
-        score, cost = float(chance.random() < 0.4 + 0.04 * place), 0.001 * (place + 1)
-        outcome = Outcome(_VARIANTS[place], case, "ok", score, 0, 840, 1200, 300, cost_usd=cost)
-        return outcome, [Call(output=f"An answer to {case}.", score=score)]
+def _add_run(db: Database, board: str, cells: int, reps: int = 1) -> None:
+    """With reps, its scores are fractions, and one cell in a hundred is unmeasured."""
 
+    def result(case: str, place: int, rep: int) -> Result:
+        luck, cost = chance.random(), 0.001 * (place + 1)
+        score = float(luck < 0.4 + 0.04 * place) if reps == 1 else luck ** (1 - 0.05 * place)
+        outcome = Outcome(_VARIANTS[place], case, "ok", score, rep, 840, 1200, 300, cost_usd=cost)
+        if reps > 1 and chance.random() < 0.01:
+            outcome.status, outcome.score = "unmeasured", None
+        return outcome, [Call(output=f"An answer to {case}.", score=outcome.score)]
+
+    count = cells // len(_VARIANTS) // reps
     cases = [
         RunCase(f"case-{n}", "", f'{{"question": "Question {n}", "topic": {n % 4}}}', "{}")
         for n in range(count)
     ]
     variants = [RunVariant(name, {}) for name in _VARIANTS]
     settings: dict[str, object] = {"asked": {}, "runner": {}, "flags": {}}
-    run = Run(board, "2027-01-01T00:00:00+00:00", 0, 1, 1, 0.999, count, variants, "", settings)
-    results = (result(case.id, place) for case in cases for place in range(len(_VARIANTS)))
+    run = Run(board, "2027-01-01T00:00:00+00:00", 0, reps, 1, 0.999, count, variants, "", settings)
+    places = product(cases, range(reps), range(len(_VARIANTS)))
     with db.transaction():
         stored = StoredRun.create(db, run, cases)
-        stored.save(results)
+        stored.save(result(case.id, place, rep) for case, rep, place in places)
     keep_outline(stored)  # as a run does when it ends
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from bakeoff.evals.cells import Cell
 from bakeoff.records.numbers import counted
-from bakeoff.records.outcome import Outcome, Result
+from bakeoff.records.outcome import Call, Outcome, Result
 from bakeoff.records.run import Run, RunCase
 from bakeoff.store.runs import StoredRun
 
@@ -65,17 +65,25 @@ class Inheritance:
         self._run.continues = earlier.run.number
         with earlier.db.transaction():
             stored = StoredRun.create(earlier.db, self._run, self._cases)
-            stored.save(map(self._copy, self.kept.values()))
+            stored.save(
+                self._copy(outcome, calls)
+                for outcome, calls in earlier.results()
+                if (outcome.variant, outcome.case, outcome.rep) in self.kept
+            )
         return stored
 
     def remaining(self, cells: Iterable[Cell], stored: StoredRun) -> Iterator[Cell]:
         """The cells that are not measured yet, each with the calls already made for it."""
+        case, made = None, {}
         for cell in cells:
             outcome = self.kept.get((cell.variant.name, cell.case.id, cell.rep))
             if outcome and self.is_reused(outcome):
                 continue
             if outcome:
-                cell.calls = stored.calls(outcome)
+                if outcome.case != case:  # cells come case by case
+                    case = outcome.case
+                    made = {(o.variant, o.rep): calls for o, calls in stored.results_on(case)}
+                cell.calls = made[outcome.variant, outcome.rep]
             yield cell
 
     def reused(self) -> list[Outcome]:
@@ -148,14 +156,14 @@ class Inheritance:
             )
         )
 
-    def _copy(self, outcome: Outcome) -> Result:
-        calls = self._earlier.calls(outcome)
+    def _copy(self, outcome: Outcome, calls: list[Call]) -> Result:
         answers = [call for call in calls if call.kind == "answer"]
         if not (self._is_rescoring and answers):
             return outcome, calls
         for call in answers:
             call.score = call.dimensions = call.notes = call.error = call.judge_calls = None
-        unscored = replace(outcome, status="unmeasured", score=None, dimensions=None)
-        unscored.judge_cost_usd, unscored.judge_cost_is_lower_bound = None, False
-        unscored.unconfirmed_usd = sum(call.unconfirmed_usd for call in calls)
-        return replace(unscored, error="not scored yet"), calls
+        outcome.status, outcome.error = "unmeasured", "not scored yet"
+        outcome.score = outcome.dimensions = outcome.judge_cost_usd = None
+        outcome.judge_cost_is_lower_bound = False
+        outcome.unconfirmed_usd = sum(call.unconfirmed_usd for call in calls)
+        return outcome, calls

@@ -53,8 +53,8 @@ def parse_json(text: str, path: Path, line: int, advice: str) -> Any:
         raise InputError(f"{path}, line {line}: unusable JSON ({error}). {advice}") from None
     except RecursionError:
         raise too_deep(f"{path}, line {line}") from None
-    # Most rows are flat, and looking for a bracket is far quicker than walking them.
-    if ("[" in text or text.rfind("{") > 0) and _is_too_deep(value):
+    # Counting brackets is far quicker than walking the value.
+    if text.count("[") + text.count("{") > MAX_DEPTH and _is_too_deep(value):
         raise too_deep(f"{path}, line {line}")
     return value
 

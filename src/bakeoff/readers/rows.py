@@ -39,7 +39,7 @@ def read_rows(path: Path) -> Iterator[tuple[str, Fields]]:
     return READERS[suffix](path)
 
 
-def read_columns(path: Path, json_is_lines: bool = False) -> Table:
+def read_columns(path: Path) -> Table:
     """A table of results, by column. Its content says what format it has, where it can."""
     suffix = suffix_of(path)
     with opened(path) as file:
@@ -53,7 +53,7 @@ def read_columns(path: Path, json_is_lines: bool = False) -> Table:
     head = unmarked(head)
     is_json = bool(_JSON.match(head))
     is_named_lines = READERS.get(suffix) is read_jsonl and not head.startswith(b"[")
-    if is_named_lines or _JSON_LINES.match(head) or (is_json and json_is_lines):
+    if is_named_lines or _JSON_LINES.match(head):
         return Table.of(str(path), read_jsonl(path, MAX_RESULT_BYTES))
     if suffix in (".yaml", ".yml"):
         return Table.of(str(path), read_yaml_rows(path))

@@ -66,6 +66,8 @@ def as_text(value: Any) -> str:
         return value
     if value is None:
         return ""
+    if type(value) in (int, float, bool):
+        return _encode(value).decode()
     simple = plain(value)
     return simple if isinstance(simple, str) else to_json(simple)
 

@@ -96,7 +96,7 @@ class ExportedCase(msgspec.Struct):
     prompts: dict[str, list[Message] | None]
 
 
-class Rest(msgspec.Struct, omit_defaults=True):
+class Rest(msgspec.Struct, omit_defaults=True, gc=False):
     """All that a row's flat columns do not hold.
 
     `exact` has the values that a flat column shows in another form. The output is left out of the

@@ -1,10 +1,11 @@
 """The sheet of a run, whether a store holds it or a file did."""
 
 from collections.abc import Iterable, Sequence
-from typing import Protocol
+from functools import lru_cache
+from typing import Any, Protocol
 
 from bakeoff.records.decoding import read_mapping
-from bakeoff.records.outcome import Call, CellDetail, Outcome
+from bakeoff.records.outcome import Call, CellDetail, Outcome, Result
 from bakeoff.records.run import Run, RunCase
 from bakeoff.records.sheet import Entry, Sheet
 
@@ -15,6 +16,7 @@ class HeldRun(Protocol):
     def case_ids(self) -> list[str]: ...
     def cases(self) -> Iterable[RunCase]: ...
     def case(self, case_id: str) -> RunCase: ...
+    def results(self) -> Iterable[Result]: ...
     def outcomes(self) -> list[Outcome]: ...
     def calls(self, outcome: Outcome) -> list[Call]: ...
 
@@ -41,11 +43,15 @@ def sheet_with(stored: HeldRun, entries: list[Entry], cases: Sequence[str]) -> S
     run = stored.run
     prompts = {variant.name: variant.prompt for variant in run.variants}
 
+    @lru_cache(maxsize=1)  # cells are shown case by case
+    def asked(case_id: str) -> tuple[dict[str, Any], dict[str, Any]]:
+        case = stored.case(case_id)
+        return read_mapping(case.fields), read_mapping(case.prompts)
+
     def detail(outcome: Outcome) -> CellDetail:
-        case = stored.case(outcome.case)
-        prompt = prompts[outcome.variant]
-        messages = None if prompt is None else read_mapping(case.prompts).get(prompt)
-        return CellDetail(outcome, read_mapping(case.fields), messages, stored.calls(outcome))
+        (fields, sent), prompt = asked(outcome.case), prompts[outcome.variant]
+        messages = None if prompt is None else sent.get(prompt)
+        return CellDetail(outcome, fields, messages, stored.calls(outcome))
 
     return Sheet(
         board=run.board,

@@ -11,7 +11,7 @@ from bakeoff.scorers.base import BuiltIn, text_of, unusable, value_of
 # Every repeat is possessive or bounded, which keeps a search linear in the text's length.
 _DIGITS = r"(?:(?:\d{1,3}(?:,\d{3}(?!\d))++|\d++)(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d{1,3}(?!\d))?"
 _NUMBER = re.compile(
-    rf"(?:(?<![\w)])(-)[$€£¥]?)?(?<!\d)(?!(?<=[\w.])\.)({_DIGITS})(?:/({_DIGITS}))?"
+    rf"(?=[-.\d])(?:(?<![\w)])(-)[$€£¥]?)?(?<!\d)(?!(?<=[\w.])\.)({_DIGITS})(?:/({_DIGITS}))?"
 )
 _PLAIN = re.compile(r"-?\d++(?:\.\d++)?")
 _MARKER = re.compile(

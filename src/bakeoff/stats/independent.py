@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from bakeoff.stats.levels import Z
+from bakeoff.stats.seeds import Estimate, difference
 
 _Z_ONE_SIDED = 1.645
 
@@ -16,6 +17,11 @@ class Moments(NamedTuple):
     @property
     def mean(self) -> float:
         return self.total / self.n
+
+    @property
+    def estimate(self) -> Estimate:
+        variance = max(self.squares / self.n - self.mean**2, 0)
+        return Estimate(self.mean, math.sqrt(variance / (self.n - 1)), self.n - 1)
 
 
 def wilson_bound(total: float, n: int) -> float:
@@ -41,11 +47,5 @@ def score_gap_interval(a: Moments, b: Moments) -> tuple[float, float]:
 
 def means_differ(a: Moments, b: Moments) -> bool:
     """Welch's test at the 5% level, for at least two values each."""
-    from bakeoff.stats.student import t_like  # it needs NumPy, which `route` does without
-
-    errors = [max(s.squares / s.n - s.mean**2, 0) / (s.n - 1) for s in (a, b)]
-    gap = abs(a.mean - b.mean)
-    if gap <= 1e-9 * max(a.mean, b.mean) or not sum(errors):
-        return gap > 1e-9 * max(a.mean, b.mean)
-    freedom = sum(errors) ** 2 / (errors[0] ** 2 / (a.n - 1) + errors[1] ** 2 / (b.n - 1))
-    return gap > float(t_like(Z, freedom)) * math.sqrt(sum(errors))
+    gap = difference(a.estimate, b.estimate)
+    return abs(gap.mean) > max(gap.margin, 1e-9 * max(a.mean, b.mean))

@@ -1,4 +1,4 @@
-"""Student's t over seeds, for values with no bounds.
+"""Student's t for a single mean, such as one over seeds, of values with no bounds.
 
 The quantile is computed here because importing SciPy for it takes as long as reading 10,000 runs.
 """

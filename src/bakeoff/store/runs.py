@@ -135,6 +135,9 @@ class StoredRun:
         rows = self.db.stream("SELECT outcome FROM cells WHERE run_id = ?", (self.id,))
         return [read_outcome(text) for (text,) in rows]
 
+    def results(self) -> Iterator[tuple[Outcome, list[Call]]]:
+        return self._results("run_id = ?", self.id)
+
     def outcomes_on(self, case_id: str) -> list[Outcome]:
         sql = f"SELECT outcome FROM cells WHERE {_OF_A_CASE}"
         return [read_outcome(text) for (text,) in self.db.query(sql, (self.id, self.id, case_id))]
@@ -147,9 +150,11 @@ class StoredRun:
         return read_calls(text)
 
     def results_on(self, case_id: str) -> Iterator[tuple[Outcome, list[Call]]]:
-        sql = f"SELECT outcome, calls FROM cells WHERE {_OF_A_CASE} ORDER BY variant, rep"
-        for outcome, calls in self.db.query(sql, (self.id, self.id, case_id)):
-            yield read_outcome(outcome), read_calls(calls)
+        return self._results(f"{_OF_A_CASE} ORDER BY variant, rep", self.id, self.id, case_id)
+
+    def _results(self, which: str, *values: object) -> Iterator[tuple[Outcome, list[Call]]]:
+        rows = self.db.stream(f"SELECT outcome, calls FROM cells WHERE {which}", values)
+        return ((read_outcome(outcome), read_calls(calls)) for outcome, calls in rows)
 
     def cells_by_case(self) -> dict[str, int]:
         sql = (

@@ -112,7 +112,8 @@ def _write_jsonl(found: Export, file: BinaryIO) -> int:
 
 
 def _write_csv(found: Export, file: BinaryIO) -> int:
-    rows = (map(as_text, record.values()) for record in found.records(spreadsheet))
+    records = (record | {REST: to_json(record[REST])} for record in found.records(spreadsheet))
+    rows = (map(as_text, record.values()) for record in records)
     return sum(file.write(csv_line(row).encode()) for row in chain([[*found.columns, REST]], rows))
 
 

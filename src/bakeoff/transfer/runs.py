@@ -82,8 +82,8 @@ def digests_of(held: HeldRun, names: Sequence[str] = ()) -> list[str]:
     what the variants were called before they were put beside others."""
     run, cases = held.run, {case.id: case.digest for case in held.cases()}
     sums = {variant.name: 0 for variant in run.variants}
-    for outcome in held.outcomes():
-        cell = to_json([replace(outcome, variant=""), held.calls(outcome), cases[outcome.case]])
+    for outcome, calls in held.results():
+        cell = to_json([replace(outcome, variant=""), calls, cases[outcome.case]])
         sums[outcome.variant] += int.from_bytes(blake2b(cell.encode(), digest_size=8).digest())
     return [
         digest([name, run.metric, run.epsilon, str(total)])

@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec.structs import asdict, replace
 
-from bakeoff.readers.files import MAX_BYTES, opened, stem_of, unmarked
-from bakeoff.readers.json_file import parse_json
+from bakeoff.readers.files import MAX_BYTES, MAX_RESULT_BYTES, opened, stem_of, unmarked
+from bakeoff.readers.json_file import parse_json, read_jsonl
 from bakeoff.readers.rows import read_columns
 from bakeoff.records.encoding import to_json
 from bakeoff.records.errors import InputError
@@ -33,13 +33,19 @@ from bakeoff.records.run import Run, RunCase
 from bakeoff.records.sheet import FIGURES
 
 _HEAD_BYTES, _FOOTER_BYTES = 4096, 2**16
+_AMOUNTS = (*FIGURES, "rep", "at")
+_NOTHING: dict[str, Any] = {}
 _MAX_PLANNED_CELLS = 50_000_000
 _AGAIN = f"Export it again; or, to read it as a plain table, delete its column {REST}."
 
 
-class _Row(NamedTuple):
+class _Row(msgspec.Struct, gc=False):
+    """A case that has no cells, or a board with no outcomes, has a row with no `outcome`."""
+
     place: str
-    flat: dict[str, Any]
+    case: Any
+    role: Any
+    outcome: Outcome | None
     rest: Rest
 
 
@@ -70,18 +76,38 @@ def read_export(path: Path) -> ExportedSheet | ExportedLog:
 
 
 def _rows(path: Path) -> Iterator[_Row]:
-    table = read_columns(path, json_is_lines=True)
-    kinds = LIVE_COLUMNS if "role" in table.columns else EVAL_COLUMNS
-    if missing := [name for name in (*kinds, REST) if name not in table.columns]:
-        raise InputError(f"{path}: has lost its column {missing[0]}. {_AGAIN}")
-    for place, cells in table.rows():
-        where, rest = f"{path}, {place}", cells[REST]
+    with opened(path) as file:
+        is_json = unmarked(file.read(_HEAD_BYTES)).startswith(b"{")
+    kinds = None
+    for place, cells in (
+        read_jsonl(path, MAX_RESULT_BYTES) if is_json else read_columns(path).rows()
+    ):
+        kinds = kinds or (LIVE_COLUMNS if "role" in cells else EVAL_COLUMNS)
+        where = f"{path}, {place}"
+        try:
+            flat = {
+                name: cell for name in kinds if (cell := cells[name]) is not None and cell != ""
+            }
+            rest = cells[REST]
+        except KeyError as lost:
+            raise InputError(f"{where}: has lost its column {lost.args[0]}. {_AGAIN}") from None
         if isinstance(rest, str):
             rest = parse_json(rest, path, int(place.split()[1]), _AGAIN)
         _check_version(rest, path)
-        rest = _converted(rest, Rest, where)
-        flat = {name: cells[name] for name in kinds if cells[name] not in (None, "")}
-        yield _Row(where, flat | rest.exact, rest)
+        yield _row(where, flat, _converted(rest, Rest, where))
+
+
+def _row(place: str, flat: dict[str, Any], rest: Rest) -> _Row:
+    """What goes into its outcome and its calls is taken out of the rest, to save memory."""
+    flat |= rest.exact
+    outcome = None
+    if flat.keys() - {"case"}:
+        outcome = _converted({"case": ""} | rest.outcome | flat, Outcome, place)
+    if (index := rest.output_of) is not None:
+        _require(0 <= index < len(rest.calls), place, "its calls have changed")
+        rest.calls[index].output = flat.get("output")
+    rest.exact = rest.outcome = _NOTHING
+    return _Row(place, flat.get("case"), flat.get("role"), outcome, rest)
 
 
 def _check_version(rest: Any, path: Path) -> None:
@@ -97,28 +123,27 @@ def _converted(value: Any, kind: Any, where: str) -> Any:
         raise InputError(f"{where}: is not as it was exported ({error}). {_AGAIN}") from None
 
 
+def _changed(where: object, problem: str) -> InputError:
+    return InputError(f"{where}: {problem}. {_AGAIN}")
+
+
 def _require(holds: object, where: object, problem: str) -> None:
     if not holds:
-        raise InputError(f"{where}: {problem}. {_AGAIN}")
+        raise _changed(where, problem)
 
 
-def _outcome(row: _Row, bounded: bool) -> Outcome:
-    outcome: Outcome = _converted({"case": ""} | row.rest.outcome | row.flat, Outcome, row.place)
+def _check(outcome: Outcome, place: str, bounded: bool) -> None:
     low, high = (0, 1) if bounded else (-LARGEST, LARGEST)
-    _require(
-        outcome.status == "unmeasured"
-        if outcome.score is None
-        else outcome.status != "unmeasured" and low <= outcome.score <= high,
-        row.place,
-        f"its score, {outcome.score}, does not fit its status or scale",
-    )
-    for name in (*FIGURES, "rep", "at"):
-        _require(0 <= (getattr(outcome, name) or 0) < 1e18, row.place, f"its {name} is impossible")
-    return outcome
+    score = outcome.score
+    if (score is None) != (outcome.status == "unmeasured") or not low <= (score or 0) <= high:
+        raise _changed(place, f"its score, {score}, does not fit its status or scale")
+    for name in _AMOUNTS:
+        if (amount := getattr(outcome, name)) and not 0 < amount < 1e18:
+            raise _changed(place, f"its {name} is impossible")
 
 
 def _whole_run(run: Run, rows: list[_Row], path: Path) -> WholeRun:
-    listed = [(row.flat.get("case"), row.rest.case) for row in rows if row.rest.case]
+    listed = [(row.case, row.rest.case) for row in rows if row.rest.case]
     cases = [
         RunCase(str(name), case.digest, to_json(case.fields), to_json(case.prompts))
         for name, case in sorted(listed, key=lambda each: each[1].position)
@@ -132,16 +157,13 @@ def _whole_run(run: Run, rows: list[_Row], path: Path) -> WholeRun:
     _require(_is_sound(run), path, "its run is not as it was exported")
     results: dict[tuple[str, str, int], Result] = {}
     for row in rows:
-        if "status" not in row.flat and "variant" not in row.flat:
+        if (outcome := row.outcome) is None:
             continue
-        outcome, calls = _outcome(row, run.bounded), row.rest.calls
+        _check(outcome, row.place, run.bounded)
         key = outcome.case, outcome.variant, outcome.rep
         is_known = outcome.case in ids and outcome.variant in variants and outcome.rep < run.reps
         _require(is_known and key not in results, row.place, "is not one of the run's cells")
-        if (index := row.rest.output_of) is not None:
-            _require(0 <= index < len(calls), row.place, "its calls have changed")
-            calls[index].output = row.flat.get("output")
-        results[key] = outcome, calls
+        results[key] = outcome, row.rest.calls
     return WholeRun(run, cases, results.values())
 
 
@@ -167,9 +189,10 @@ def _log(header: Header, rows: list[_Row], path: Path) -> ExportedLog:
         checked_name("variant name", wording.variant.id)
     owners = {place: (each.role, each.variant.id) for place, each in enumerate(header.wordings)}
     for row in rows:
-        if not row.flat:
+        if (outcome := row.outcome) is None:
             continue
-        outcome, role, place = _outcome(row, True), row.flat.get("role"), row.rest.wording or 0
+        _check(outcome, row.place, bounded=True)
+        role, place = row.role, row.rest.wording or 0
         _require(owners.get(place) == (role, outcome.variant), row.place, "its variant has changed")
         is_whole = outcome.id and None not in (outcome.at, outcome.score)
         _require(is_whole, row.place, "an outcome needs an id, a time and a score")

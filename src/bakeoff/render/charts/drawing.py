@@ -12,6 +12,8 @@ from bakeoff.render.charts.shapes import Chart, Rows
 
 MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
 _FILE_WIDTH, _MARGIN = 900, 24
+# Past this height, twice the resolution would take many seconds.
+_TALL = 4000
 
 
 def inline(chart: Chart, width: int) -> str:
@@ -36,7 +38,7 @@ def image(charts: Sequence[Chart], format: str) -> bytes:
         canvas.place(svg, _MARGIN, top + 50)
         top += own + 50 + _MARGIN
     whole = canvas.svg(height, charts[0].title)
-    return whole.encode() if format == "svg" else _as_png(whole)
+    return whole.encode() if format == "svg" else _as_png(whole, 2 if height < _TALL else 1)
 
 
 def _drawn(chart: Chart, width: int, paint: Paint) -> tuple[str, float]:
@@ -45,9 +47,9 @@ def _drawn(chart: Chart, width: int, paint: Paint) -> tuple[str, float]:
     return canvas.svg(height, f"{chart.title}. {chart.caption}"), height
 
 
-def _as_png(svg: str) -> bytes:
+def _as_png(svg: str, scale: int) -> bytes:
     try:
         import vl_convert
     except ImportError:
         raise missing_extra("A PNG", "web") from None
-    return vl_convert.svg_to_png(svg, scale=2)
+    return vl_convert.svg_to_png(svg, scale=scale)
