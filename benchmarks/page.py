@@ -46,19 +46,20 @@ chance = random.Random(0)
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         stores = [_filled(Path(name, str(size)), size) for size in _SIZES]
-        _first_visits(stores)
+        for connections in (_CONNECTIONS, 1):
+            _first_visits(stores, connections)
         with _serving(stores[0]) as small, _serving(stores[1]) as large:
             _later_visits(small, large)
 
 
-def _first_visits(stores: list[Path]) -> None:
+def _first_visits(stores: list[Path], connections: int) -> None:
     """Nothing of a live board is kept between visits, so its first is like any other."""
 
     def first(store: Path, path: str) -> float:
         with _serving(store) as host:
-            return _visit(host, path, 1)
+            return max(_visits(host, path, connections, connections))
 
-    print("First visits, each to a server that has just started (medians):\n")
+    print(f"\nThe slowest of {connections} at once, to a server that has just started:\n")
     views = {title: path for title, path in _VIEWS.items() if "/bench" not in path}
     graded = {
         f"{title}, graded": path.replace("/eval", "/graded")
@@ -67,27 +68,25 @@ def _first_visits(stores: list[Path]) -> None:
     }
     _head()
     for title, path in (views | graded).items():
-        rounds = [[first(store, path) for store in stores] for _ in range(_ROUNDS)]
-        _row(title, *map(statistics.median, zip(*rounds, strict=True)))
+        _row(title, [[first(store, path) for store in stores] for _ in range(_ROUNDS)])
 
 
 def _later_visits(small: str, large: str) -> None:
-    for connections in (1, _CONNECTIONS):
-        print(f"\nLater visits, {connections} at a time (medians):\n")
-        _head()
-        for title, path in _VIEWS.items():
-            rounds = [
-                [_median(each, path, connections) for each in (small, large)]
-                for _ in range(_ROUNDS)
-            ]
-            _row(title, *map(statistics.median, zip(*rounds, strict=True)))
+    def usual(host: str, path: str) -> float:
+        return statistics.median(_visits(host, path, _CONNECTIONS, _VISITS))
+
+    print(f"\nLater visits, {_CONNECTIONS} at a time:\n")
+    _head()
+    for title, path in _VIEWS.items():
+        _row(title, [[usual(host, path) for host in (small, large)] for _ in range(_ROUNDS)])
 
 
 def _head() -> None:
     head("View", *(f"{size:,} outcomes" for size in _SIZES), "Growth", f"Within {_TARGET}×")
 
 
-def _row(title: str, few: float, many: float) -> None:
+def _row(title: str, rounds: list[list[float]]) -> None:
+    few, many = map(statistics.median, zip(*rounds, strict=True))
     times = (f"{seconds * 1e3:,.1f} ms" for seconds in (few, many))
     row(title, *times, f"{many / few:,.1f}×", "yes" if many / few <= _TARGET else "NO")
 
@@ -157,7 +156,6 @@ def _visit(host: str, path: str, number: int) -> float:
     return time.perf_counter() - start
 
 
-def _median(host: str, path: str, connections: int) -> float:
-    numbers = range(1, 1 + (_VISITS if connections > 1 else _VISITS // 4))
+def _visits(host: str, path: str, connections: int, count: int) -> list[float]:
     with ThreadPoolExecutor(connections) as pool:
-        return statistics.median(pool.map(lambda number: _visit(host, path, number), numbers))
+        return list(pool.map(lambda number: _visit(host, path, number), range(1, 1 + count)))

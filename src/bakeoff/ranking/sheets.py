@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from bakeoff.records.errors import InputError
+from bakeoff.records.held import is_planned
 from bakeoff.records.outcome import CellDetail, Outcome
 from bakeoff.records.sheet import Sheet
 
@@ -59,7 +60,8 @@ def side_by_side(sheets: Sequence[Sheet], rename: bool = True) -> Sheet:
 
 def on_shared_cases(sheet: Sheet) -> tuple[Sheet, bool]:
     """The sheet cut down to the cases that every variant has; and whether there are any."""
-    if all(entry.is_in_order(len(sheet.cases)) for entry in sheet.entries):
+    is_full = sheet.run is not None and is_planned(sheet.run)
+    if is_full or all(entry.is_in_order(len(sheet.cases)) for entry in sheet.entries):
         return sheet, True
     having = np.zeros(len(sheet.cases), np.intp)
     for entry in sheet.entries:
