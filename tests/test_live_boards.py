@@ -389,3 +389,11 @@ def test_a_bad_line_of_a_log_is_named(line):
     Path("log.jsonl").write_text(f'{{"variant_id": "a", "success": true}}\n{line}\n')
     with pytest.raises(InputError, match="line 2"):
         bakeoff.show("log.jsonl")
+
+
+@pytest.mark.parametrize("ask", ["route", "best", "experiment"])
+def test_an_evals_board_says_that_it_is_not_a_live_one(ask):
+    variants = {"a": lambda case: "x"}
+    bakeoff.Eval("quiz", [{"id": 1}], variants=variants, score=lambda output: 1).run(quiet=True)
+    with pytest.raises(bakeoff.InputError, match="'quiz' holds an eval's runs"):
+        getattr(bakeoff.Board("quiz"), ask)()

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import tracemalloc
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -269,3 +270,19 @@ def test_100_000_cells_with_20_kb_outputs_run_and_show_in_500_mb():
             assert int(done.stderr.split()[-1]) < 500_000
     finally:
         shutil.rmtree(".bakeoff", ignore_errors=True)
+
+
+def test_a_rescore_holds_few_outputs_at_once_and_shows_no_spend_that_it_did_not_make(capsys):
+    variants = {"a": lambda case: bakeoff.Reply("x" * 5000, cost_usd=0.5)}
+    cases = [{"id": n} for n in range(6000)]
+    quiz = bakeoff.Eval("quiz", cases, variants=variants, score=lambda output: True)
+    quiz.run()
+    assert "$3,000.00" in capsys.readouterr().err
+    tracemalloc.start()
+    try:
+        quiz.rescore()
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 6000 * 5000 * 0.7
+    assert "$" not in capsys.readouterr().err

@@ -8,7 +8,8 @@ import click
 
 from bakeoff import __version__
 from bakeoff.cli import evals, experiments, gate, live, managing, prompts, results, serve, training
-from bakeoff.cli.common import BAD_INPUT, INTERRUPTED, PIPE_CLOSED, say
+from bakeoff.cli.common import BAD_INPUT, INTERRUPTED, PIPE_CLOSED
+from bakeoff.cli.printing import say
 
 _SECTIONS: dict[str, list[click.Command]] = {
     "Run evals": evals.COMMANDS,

@@ -1,14 +1,14 @@
-"""What the commands share: the store and output options, and printing."""
+"""The options and arguments that commands share."""
 
-import os
-import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import wraps
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+from bakeoff.cli.printing import IMAGES, emit
 
 if TYPE_CHECKING:
     from bakeoff.live.board import Board
@@ -19,7 +19,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 BAD_INPUT, INCOMPLETE, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
 _SUFFIXES = {".md": "markdown", ".json": "json", ".csv": "csv", ".html": "html"}
-_IMAGES = {".svg": "svg", ".png": "png"}
 # Other programs would take a file of one of these names for what it is not.
 _FOREIGN = (".jsonl", ".tsv", ".xlsx", ".parquet", ".yaml", ".yml", ".xml", ".pdf", ".jpg", ".gz")
 
@@ -110,7 +109,7 @@ def output_options(command: Callable[..., None], usual: str = "table") -> Callab
 def _format_of(output: Path | None) -> str | None:
     from bakeoff.records.errors import InputError, missing_extra
 
-    suffix, formats = output.suffix.lower() if output else "", _SUFFIXES | _IMAGES
+    suffix, formats = output.suffix.lower() if output else "", _SUFFIXES | IMAGES
     if suffix in _FOREIGN:
         raise InputError(
             f"Cannot write {output}: name it {', '.join(formats)} or .txt, or give a --format. "
@@ -156,19 +155,6 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def write(path: Path, pieces: Iterable[str] | bytes) -> None:
-    from bakeoff.records.errors import InputError
-
-    try:
-        if isinstance(pieces, bytes):
-            path.write_bytes(pieces)
-            return
-        with path.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(pieces)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-
-
 def results(command: Callable[..., "Shown"]) -> Callable[..., None]:
     """Give a command --store, --format and --output, and print what it returns."""
 
@@ -194,35 +180,3 @@ def open_board(name: str | None, store: str | None, new: bool = False) -> "Board
         with Database(store) as db:
             name = find_board(db, name).name
     return Board(name, store)
-
-
-def emit(
-    result: "Shown", format: str, output: Path | None, notes: Iterable[str] | None = None
-) -> None:
-    """Print a result. Its `notes`, if given, go to stderr; else only those that CSV would lose."""
-    import shutil
-
-    from bakeoff.render.formats import lay_out, render
-
-    if output and format in _IMAGES.values():
-        from bakeoff.render.blocks import charts_in
-        from bakeoff.render.charts.drawing import image
-
-        write(output, image(charts_in(lay_out(result)), format))
-    elif output:
-        write(output, render(result, format))
-    else:
-        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-        sys.stdout.writelines(render(result, format, shutil.get_terminal_size().columns, colour))
-        sys.stdout.flush()
-    if notes is None:
-        notes = getattr(result, "notes", ()) if format == "csv" else ()
-    for note in notes:
-        say(note)
-
-
-def say(text: str) -> None:
-    """A note for the user, on stderr."""
-    from bakeoff.render.text import printable
-
-    print(printable(text), file=sys.stderr, flush=True)

@@ -13,14 +13,13 @@ from bakeoff.cli.common import (
     INCOMPLETE,
     Count,
     WithOptionalValues,
-    emit,
     epsilon_option,
     names_option,
     output_options,
-    say,
     store_flag,
     store_option,
 )
+from bakeoff.cli.printing import emit, say
 
 if TYPE_CHECKING:
     from bakeoff.evals.eval import Eval

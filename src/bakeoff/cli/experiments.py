@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bakeoff.cli.common import Count, open_board, results, say
+from bakeoff.cli.common import Count, open_board, results
+from bakeoff.cli.printing import say
 
 if TYPE_CHECKING:
     from bakeoff.records.experiment import Event

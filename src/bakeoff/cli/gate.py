@@ -6,14 +6,8 @@ from typing import Any
 
 import click
 
-from bakeoff.cli.common import (
-    emit,
-    file_option,
-    output_options,
-    reading_options,
-    store_option,
-    write,
-)
+from bakeoff.cli.common import file_option, output_options, reading_options, store_option
+from bakeoff.cli.printing import emit, write
 
 
 @click.command()

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from bakeoff.cli.common import file_option, reading_options, say, store_flag, store_option
+from bakeoff.cli.common import file_option, reading_options, store_flag, store_option
+from bakeoff.cli.printing import say
 
 
 @click.command("import")

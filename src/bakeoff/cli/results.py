@@ -8,7 +8,6 @@ import click
 from bakeoff.cli.common import (
     Count,
     choices_among,
-    emit,
     epsilon_option,
     given,
     names_option,
@@ -17,6 +16,7 @@ from bakeoff.cli.common import (
     results,
     store_option,
 )
+from bakeoff.cli.printing import emit
 
 if TYPE_CHECKING:
     from bakeoff.records.result import Shown

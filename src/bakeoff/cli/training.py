@@ -10,11 +10,11 @@ from bakeoff.cli.common import (
     Count,
     F,
     WithOptionalValues,
-    emit,
     given,
     names_option,
     output_options,
 )
+from bakeoff.cli.printing import emit
 
 _DRIFTED = 1
 _OPTIONS = [

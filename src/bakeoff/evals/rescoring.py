@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from bakeoff.evals.callbacks import Context
 from bakeoff.evals.cases import Case
 from bakeoff.evals.cells import Variant
+from bakeoff.evals.concluding import conclude
 from bakeoff.evals.declaration import Declaration
 from bakeoff.evals.identity import describe_run
 from bakeoff.evals.options import Settings
@@ -16,7 +17,7 @@ from bakeoff.evals.progress import Progress
 from bakeoff.evals.prompts import Prompt
 from bakeoff.evals.resume import Inheritance
 from bakeoff.evals.running import resolve_prompts, settings_for
-from bakeoff.evals.session import conclude, prepared, run_into, runner_for, scoring_alone
+from bakeoff.evals.session import prepared, run_into, runner_for, scoring_alone
 from bakeoff.records.decoding import read_mapping
 from bakeoff.records.encoding import digest, redacted, to_json
 from bakeoff.records.errors import InputError

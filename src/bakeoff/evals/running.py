@@ -11,6 +11,7 @@ from bakeoff.evals.budget import spent_on
 from bakeoff.evals.callbacks import Context
 from bakeoff.evals.cases import Case, choose_cases
 from bakeoff.evals.cells import Cell, Variant
+from bakeoff.evals.concluding import conclude
 from bakeoff.evals.declaration import Declaration
 from bakeoff.evals.equipping import Equipment
 from bakeoff.evals.identity import describe_case, describe_run, describe_variants, needs_setup
@@ -20,7 +21,7 @@ from bakeoff.evals.progress import Progress
 from bakeoff.evals.prompts import Prompt
 from bakeoff.evals.resume import Inheritance
 from bakeoff.evals.runner import Runner
-from bakeoff.evals.session import conclude, prepared, run_into, runner_for
+from bakeoff.evals.session import prepared, run_into, runner_for
 from bakeoff.evals.threads import Threads
 from bakeoff.records.errors import InputError
 from bakeoff.records.listing import Preview
@@ -90,7 +91,7 @@ async def run_eval(
         if inherited:
             progress.say(inherited.summary())
         if dry_run:
-            from bakeoff.evals.pricing import preview
+            from bakeoff.evals.previewing import preview
 
             kept = inherited.kept.values() if inherited else ()
             return preview(

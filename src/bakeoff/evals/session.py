@@ -1,10 +1,9 @@
-"""What surrounds the cells of any run: setup and teardown, the store, progress and export."""
+"""What surrounds the cells of any run: setup and teardown, judges, the store and progress."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
 from msgspec.structs import asdict, replace
 
@@ -20,8 +19,7 @@ from bakeoff.evals.progress import Progress
 from bakeoff.evals.runner import Runner
 from bakeoff.records.errors import StoreError
 from bakeoff.records.outcome import Outcome, Result
-from bakeoff.records.standings import Standings
-from bakeoff.store.locations import Location, folder_beside, make_folder
+from bakeoff.store.locations import Location
 from bakeoff.store.runs import StoredRun
 
 if TYPE_CHECKING:
@@ -139,27 +137,3 @@ async def run_into(
     if runner.budget and runner.budget.ended:
         run.notes += [f"Stopped early: {runner.budget.ended}."]
     stored.extend(run, [])
-
-
-async def conclude(declared: Declaration, stored: StoredRun, ctx: Context) -> Standings:
-    """The run's standings, read back from the store as `show` would, and exported."""
-    from bakeoff.ranking.outlines import keep_outline
-    from bakeoff.ranking.standings import rank_sheet
-
-    standings = rank_sheet(keep_outline(stored))
-    if export := declared.hook("export"):
-        await export.call(None, (standings,), ctx)
-    elif declared.export is not False:
-        name = quote(stored.run.board, safe=" ")
-        name = name if name.strip(".") else name.replace(".", "%2E")
-        home = folder_beside(stored.db.path)
-        folder = home / "leaderboards" / name / str(stored.run.number)
-        try:
-            make_folder(home)
-            folder.mkdir(parents=True, exist_ok=True)
-            for suffix, format in (("md", "markdown"), ("json", "json")):
-                (folder / f"leaderboard.{suffix}").write_text(standings.render(format), "utf-8")
-        except OSError as error:
-            message = f"The run is stored, but {folder} cannot be written: {error.strerror}."
-            raise StoreError(message) from error
-    return standings
