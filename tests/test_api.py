@@ -133,12 +133,14 @@ def test_a_wrong_outcome_is_explained(served, body, says):
 
 def test_an_experiment_is_managed_from_start_to_rollback(served):
     api = Client(served, "tuned")
-    started = api.post("experiment/start", control="a", challengers=["b"], min_samples=5)
+    started = api.post(
+        "experiment/start", control="a", challengers=["b"], min_samples=5, window="1h"
+    )
     assert (started["fraction"], started["terms"]["min_samples"]) == (0.3, 5)
-    assert "use replace" in api.post("experiment/start", 400, control="a", challengers=["c"])
+    assert "use --replace" in api.post("experiment/start", 400, control="a", challengers=["c"])
     assert api.post("experiment/fraction", fraction=0.5)["fraction"] == 0.5
     api.post("experiment/stop")
-    assert "use force" in api.post("experiment/promote", 400)
+    assert "use --force" in api.post("experiment/promote", 400)
     api.post("experiment/promote", force=True)
     assert api.post("route")["variant"] == api.get("experiment")["champion"] == "b"
     api.post("experiment/rollback")

@@ -290,3 +290,45 @@ def test_disabled_records_nothing_and_serves_the_champion(role):
     assert (board.outcomes(), sum(arm.units for arm in board.experiment().arms)) == ([], 0)
     with pytest.raises(InputError, match="score"):
         off.record("b", score=2)
+
+
+def offline(server, wording):
+    server.answer = lambda asked: "yes" if "carefully" in str(asked.body) else "no"
+    cases = [{"q": str(number), "expected": "yes"} for number in range(20)]
+    prompts = {"old": "Answer {{q}}", "new": wording}
+    models = [bakeoff.Model("tiny", base_url=server.url)]
+    score = bakeoff.scorers.exact()
+    bakeoff.Eval("offline", cases, prompts=prompts, models=models, score=score).run(quiet=True)
+
+
+def test_a_champion_is_not_reworded_or_unseated_by_starting_again(cli, server):
+    offline(server, "Read carefully.")
+    start = ("experiment", "start", "app", "--from-eval", "offline")
+    cli(*start, "--control", "tiny:old")
+    assert Board("app").variant("tiny:old").prompt == "Answer {{q}}"
+    Board("app").promote()
+    assert "--replace" in cli(*start, "--restart", code=2).stderr
+    offline(server, "Read carefully, but untested.")
+    assert "would reword tiny:new" in cli(*start, code=2).stderr
+    assert {Board("app").route().prompt for _ in range(20)} == {"Read carefully."}
+    cli("prompts", "add", "app", "newer", "--from-eval", "offline")
+    cli("experiment", "start", "app", "--challenger", "newer,third")
+    terms = Board("app").experiment().terms
+    assert (terms.control, terms.challengers) == ("tiny:new", ["newer", "third"])
+
+
+def test_a_control_from_elsewhere_never_inherits_its_challengers_prompt(cli, server):
+    offline(server, "Read carefully.")
+    done = cli("experiment", "start", "app", "--control", "current", "--from-eval", "offline")
+    assert "current takes no prompt" in done.stderr
+    assert Board("app").register("current", model="small").prompt == ""
+
+
+def test_a_role_may_be_named_apart_and_an_empty_board_says_what_there_is(cli):
+    Board("agents").role("docs").register("brief", prompt="Be brief.")
+    assignment, variant = cli("route", "agents", "--role", "docs").stdout.split()
+    cli("record", "agents", "--role", "docs", variant, "--success")
+    cli("rate", "agents", assignment, "-1", "--role", "docs")
+    assert len(Board("agents/docs").outcomes("brief")) == 1
+    assert "roles: agents/docs" in cli("route", "agents", code=2).stderr
+    assert "Did you mean 'agents'" in cli("route", "agnts", code=2).stderr

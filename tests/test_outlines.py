@@ -23,6 +23,7 @@ QUESTIONS = [
     "show --by topic",
     "show --by Tags",
     "show --by level",
+    "show --by kind",
     "compare a c",
     "cases",
     "cases --failures --variants c",
@@ -65,6 +66,7 @@ def by_chance(seed):
     cases = [
         {"id": n, "topic": chance.choice(["x", "y", " "]), "tags": chance.sample("pqr", n % 3)}
         | ({"level": n % 2} if n % 5 else {})
+        | {"kind" if n % 4 else "Kind": n % 3}
         for n in range(chance.choice([9, 300]))
     ]
     variants = {"a": variant(1), "b": variant(4), "c": variant(0.5)}
@@ -116,8 +118,10 @@ def released_store(path):
     return json.loads((RELEASED / "schema-3.json").read_text())
 
 
-def test_a_store_of_the_first_release_opens_whole(store, monkeypatch):
-    expected = released_store("released.db")
+@pytest.fixture
+def expected(store, monkeypatch):
+    """What the first release printed of the store, which is now as that left it."""
+    answers = released_store("released.db")
     with monkeypatch.context() as patch, closing(sqlite3.connect("released.db")) as old:
         patch.setattr("bakeoff.store.database.MIGRATIONS", MIGRATIONS[:3])
         with Database(create=True) as db, db.transaction():
@@ -126,6 +130,10 @@ def test_a_store_of_the_first_release_opens_whole(store, monkeypatch):
                 for row in old.execute(f"SELECT * FROM {table}"):
                     db.query(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
             db.after_copy()
+    return answers
+
+
+def test_a_store_of_the_first_release_opens_whole(expected):
     for line, answer in expected.items():
         assert rounded(printed(line)) == rounded(answer)
     bakeoff.Board("emptied").undo_reset()
@@ -142,3 +150,32 @@ def test_a_store_of_the_first_release_is_read_and_copied_where_it_cannot_be_migr
     shown = subprocess.check_output([*sealed, "show", "quiz", "--store", store, "--format", "json"])
     subprocess.run([*sealed, "copy", store, "copy.db"], check=True)
     assert printed("show quiz --store copy.db") == json.loads(shown)
+
+
+def test_a_store_that_is_busy_is_read_without_being_migrated(expected, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("bakeoff.store.database.MIGRATIONS", MIGRATIONS[:3])
+        writer = Database()
+    with writer, writer.transaction(), Database() as reader:
+        assert not reader.has_outlines
+        assert printed("runs") == expected["runs"]
+        writer.query("COMMIT")
+        with Database():
+            assert reader.has_outlines
+        writer.query("BEGIN")
+
+
+@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+def test_roles_keep_their_rights_before_and_after_the_migration(store, expected):
+    import psycopg
+
+    with psycopg.connect(store, autocommit=True) as owner:
+        for role, rights in (("reader", "SELECT"), ("writer", "SELECT, INSERT, UPDATE")):
+            owner.execute(f"CREATE ROLE {role} LOGIN PASSWORD 's3cr3t'")
+            owner.execute(f"GRANT USAGE ON SCHEMA bakeoff TO {role}")
+            owner.execute(f"GRANT {rights} ON ALL TABLES IN SCHEMA bakeoff TO {role}")
+    reader, writer = (store.replace("team:", f"{role}:") for role in ("reader", "writer"))
+    for _ in ("before", "after"):
+        standings = by_chance(0).run(quiet=True, retries=0, store=writer)
+        assert bakeoff.show("quiz", store=reader) == standings == bakeoff.show("quiz")
+    assert sql("SELECT part FROM outlines")

@@ -353,3 +353,12 @@ def test_swebench_verified(shared):
     standings = bakeoff.show(path)
     assert scores(standings) == pytest.approx(dict(expected))
     assert sum(row.rank_low <= row.rank <= row.rank_high for row in standings.rows) == 134
+
+
+def test_files_on_two_scales_are_ranked_together_only_when_their_scores_are_named():
+    Path("marks.csv").write_text("variant,case,score\na,1,75\na,2,80\n")
+    Path("passes.csv").write_text("variant,case,score\nb,1,yes\nb,2,no\n")
+    for ask in (bakeoff.show, lambda *files: bakeoff.import_results(*files, board="both")):
+        with pytest.raises(bakeoff.InputError, match="those of marks do not"):
+            ask("marks.csv", "passes.csv")
+    assert len(bakeoff.show("marks.csv", "passes.csv", score_column="score").rows) == 2

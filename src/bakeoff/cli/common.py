@@ -167,6 +167,20 @@ def results(command: Callable[..., "Shown"]) -> Callable[..., None]:
     return printing
 
 
+def board_argument(command: Callable[..., Any], required: bool = True) -> Callable[..., Any]:
+    """Give a command a live BOARD, whose role may be named apart."""
+
+    @click.argument("board", required=required)
+    @click.option("--role", metavar="ROLE", help="The same as writing BOARD/ROLE.")
+    @wraps(command)
+    def named(board: str | None, role: str | None, **options: Any) -> Any:
+        if role is not None and board is None:
+            raise click.UsageError("--role needs a BOARD.")
+        return command(board=board if role is None else f"{board}/{role}", **options)
+
+    return named
+
+
 def open_board(name: str | None, store: str | None, new: bool = False) -> "Board":
     """Unless it may be `new`, the board must exist; with no name, it is the one last written to."""
     from bakeoff.live.board import Board

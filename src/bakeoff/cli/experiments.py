@@ -1,17 +1,18 @@
 """`bakeoff experiment`: A/B tests on a live board."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from bakeoff.cli.common import Count, open_board, results
+from bakeoff.cli.common import Count, board_argument, open_board, results
 from bakeoff.cli.printing import say
 
 if TYPE_CHECKING:
+    from bakeoff.live.board import Board
     from bakeoff.records.experiment import Event
     from bakeoff.records.result import Shown
-
-_board = click.argument("board")
 
 
 @click.group()
@@ -20,16 +21,18 @@ def experiment() -> None:
 
 
 @experiment.command()
-@_board
+@board_argument
 @click.option("--control", metavar="VARIANT", help="The variant to beat.  [default: the champion]")
 @click.option(
     "--challenger",
     "challengers",
     multiple=True,
-    metavar="VARIANT",
-    help="A variant to try against it. May be repeated.",
+    metavar="A,B",
+    help="The variants to try against it.",
 )
-@click.option("--from-eval", metavar="SOURCE", help="Enter an eval's winner, or its --challenger.")
+@click.option(
+    "--from-eval", metavar="BOARD[@RUN]", help="Enter an eval's winner, or its --challenger."
+)
 @click.option(
     "--fraction",
     type=float,
@@ -65,7 +68,7 @@ def experiment() -> None:
 def start(
     board: str,
     store: str | None,
-    challengers: tuple[str, ...],
+    challengers: Sequence[str],
     from_eval: str | None,
     **options: Any,
 ) -> "Shown":
@@ -74,15 +77,14 @@ def start(
     Repeating the command changes nothing. bakeoff.toml can change the defaults.
     """
     from bakeoff.live.board import one_commit
+    from bakeoff.live.entering import enter
 
     live = open_board(board, store, new=True)
-    if from_eval and not challengers:
-        challengers = (_winner(from_eval, store),)  # too slow to do while the store is locked
+    challengers = _challengers(challengers, live, from_eval, store)
     with one_commit(live, wait=True):  # a start that is refused must leave no variant to be served
-        if from_eval:
-            for name in challengers:
-                live.register_from_eval(from_eval, name)
         before = live.history()
+        if from_eval:
+            enter(live, from_eval, options["control"], challengers)
         live.start_experiment(challengers=challengers, wait=True, **options)
         if live.history() == before:
             say("This experiment has been started before. To start it afresh, use --restart.")
@@ -90,7 +92,7 @@ def start(
 
 
 @experiment.command()
-@click.argument("board", required=False)
+@partial(board_argument, required=False)
 @results
 def status(board: str | None, store: str | None) -> "Shown":
     """Show the verdict, the evidence and each arm.
@@ -101,7 +103,7 @@ def status(board: str | None, store: str | None) -> "Shown":
 
 
 @experiment.command()
-@_board
+@board_argument
 @click.argument("share", type=float)
 @results
 def fraction(board: str, share: float, store: str | None) -> "Shown":
@@ -112,7 +114,7 @@ def fraction(board: str, share: float, store: str | None) -> "Shown":
 
 
 @experiment.command()
-@_board
+@board_argument
 @results
 def stop(board: str, store: str | None) -> "Shown":
     """End the experiment, and keep the champion."""
@@ -120,7 +122,7 @@ def stop(board: str, store: str | None) -> "Shown":
 
 
 @experiment.command()
-@_board
+@board_argument
 @click.argument("variant", required=False)
 @click.option("--force", is_flag=True, help="Even against the verdict.")
 @results
@@ -130,7 +132,7 @@ def promote(board: str, variant: str | None, force: bool, store: str | None) -> 
 
 
 @experiment.command()
-@_board
+@board_argument
 @results
 def rollback(board: str, store: str | None) -> "Shown":
     """Undo the latest promotion."""
@@ -138,7 +140,7 @@ def rollback(board: str, store: str | None) -> "Shown":
 
 
 @experiment.command()
-@click.argument("board", required=False)
+@partial(board_argument, required=False)
 @results
 def history(board: str | None, store: str | None) -> "Shown":
     """List starts, verdicts, promotions and rollbacks. JSON has each one's evidence."""
@@ -148,12 +150,21 @@ def history(board: str | None, store: str | None) -> "Shown":
     return Listing("History", events, ["at", "kind", "text"], "Nothing has happened yet.")
 
 
-def _winner(source: str, store: str | None) -> str:
+def _challengers(
+    given: Sequence[str], live: "Board", source: str | None, store: str | None
+) -> list[str]:
+    """Found before the store is locked, since ranking an eval for its winner can be slow."""
     from bakeoff.live.from_eval import winner_of
+    from bakeoff.records.validation import listed
     from bakeoff.store.database import Database
+    from bakeoff.store.runs import run_named
 
-    with Database(store) as db:
-        return winner_of(db, source)
+    known = [variant.id for variant in live.variants()]
+    if source:
+        with Database(store) as db:
+            known += [variant.name for variant in run_named(db, source).run.variants]
+            given = given or [winner_of(db, source)]
+    return listed(given, known)
 
 
 def _told(event: "Event") -> "Shown":

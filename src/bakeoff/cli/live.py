@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bakeoff.cli.common import Count, open_board, results, store_option
+from bakeoff.cli.common import Count, board_argument, open_board, results, store_option
 
 if TYPE_CHECKING:
     from bakeoff.records.result import Shown
@@ -14,7 +14,7 @@ _rating = click.Choice(list(_RATINGS))
 
 
 @click.command()
-@click.argument("board")
+@board_argument
 @click.option("--key", metavar="KEY", help="A user's or a session's id, which keeps its variant.")
 @click.option(
     "--policy",
@@ -36,7 +36,7 @@ def route(board: str, store: str | None, **options: Any) -> "Shown":
 
 
 @click.command()
-@click.argument("board")
+@board_argument
 @click.argument("variant", required=False)
 @click.option("--assignment", metavar="ID", help="From `bakeoff route`, in place of VARIANT.")
 @click.option("--success/--failure", default=None, help="Whether the variant did the job.")
@@ -64,7 +64,7 @@ def record(
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # so that -1 is not a flag
-@click.argument("board")
+@board_argument
 @click.argument("id")
 @click.argument("rating", type=_rating, metavar="RATING")
 @store_option

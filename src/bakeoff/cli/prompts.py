@@ -5,15 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bakeoff.cli.common import names_option, open_board, results
+from bakeoff.cli.common import board_argument, names_option, open_board, results
 
 if TYPE_CHECKING:
-    from bakeoff.live.board import Board
     from bakeoff.records.live import LiveVariant
     from bakeoff.records.result import Shown
-
-_board = click.argument("board")
-_role = click.option("--role", metavar="ROLE", help="The same as writing BOARD/ROLE.")
 
 
 @click.group()
@@ -22,15 +18,16 @@ def prompts() -> None:
 
 
 @prompts.command()
-@_board
+@board_argument
 @click.argument("id", required=False)
-@_role
 @click.option("--name", metavar="NAME", help="A name for people.")
 @click.option("--prompt", help="The system prompt.  [default: the role's default]")
 @click.option("--prompt-file", type=click.Path(path_type=Path), help="A file that holds it.")
 @click.option("--model", metavar="NAME", help="The model to use with it.")
 @click.option("--default", is_flag=True, help="Make it the role's default.")
-@click.option("--from-eval", metavar="SOURCE", help="Take an eval's winner, with prompt and model.")
+@click.option(
+    "--from-eval", metavar="BOARD[@RUN]", help="Take an eval's winner, with prompt and model."
+)
 @click.option(
     "--variant", metavar="VARIANT", help="With --from-eval: this variant, in place of the winner."
 )
@@ -38,7 +35,6 @@ def prompts() -> None:
 @results
 def add(
     board: str,
-    role: str | None,
     store: str | None,
     id: str | None,
     prompt_file: Path | None,
@@ -53,7 +49,7 @@ def add(
     is_own = prompt_file or any(fields.values()) or not (from_eval or starters)
     if sum(map(bool, (is_own, from_eval, starters))) > 1 or (variant and not from_eval):
         raise click.UsageError("Give a prompt of your own, --from-eval or --starters: one of them.")
-    live = _open(board, role, store, new=True)
+    live = open_board(board, store, new=True)
     if starters:
         return _listed(live.register_starters(wait=True))
     if from_eval:
@@ -66,37 +62,31 @@ def add(
 
 
 @prompts.command("list")
-@_board
+@board_argument
 @click.argument("id", required=False)
-@_role
 @results
-def list_(board: str, id: str | None, role: str | None, store: str | None) -> "Shown":
+def list_(board: str, id: str | None, store: str | None) -> "Shown":
     """List a board's prompts, or look one up by ID in any role."""
-    live = _open(board, role, store)
+    live = open_board(board, store)
     return _listed([live.variant(id)] if id else live.variants())
 
 
 @prompts.command()
-@_board
-@_role
+@board_argument
 @names_option("--tried", "For a retry: the best apart from these.")
 @results
-def best(board: str, role: str | None, tried: tuple[str, ...] | None, store: str | None) -> "Shown":
+def best(board: str, tried: tuple[str, ...] | None, store: str | None) -> "Shown":
     """Print the best prompt's id; --format json adds its text."""
     from bakeoff.records.errors import InputError
     from bakeoff.records.listing import Item
     from bakeoff.records.validation import listed
 
-    live = _open(board, role, store)
+    live = open_board(board, store)
     names = listed(tried or (), (each.id for each in live.variants()))
     variant = live.next_best(*names)
     if variant is None:
         raise InputError(f"Every variant of {live.name} has been tried.")
     return Item(variant.id, variant)
-
-
-def _open(board: str, role: str | None, store: str | None, new: bool = False) -> "Board":
-    return open_board(board if role is None else f"{board}/{role}", store, new)
 
 
 def _listed(variants: "list[LiveVariant]") -> "Shown":

@@ -83,10 +83,15 @@ class Lab:
         # A worker that still runs old code must not bring an old experiment back.
         return replacing or not (is_old and current.progress.ended)
 
-    def start(self, terms: Terms, replacing: bool) -> None:
+    def start(self, terms: Terms, replacing: bool, restarting: bool = False) -> None:
         current, champion = self._catch_up(), self._champion()
-        if not replacing:
-            self._refuse_to_replace(current, terms)
+        if not (replacing or restarting):
+            self._refuse_to_discard(current, terms)
+        if not replacing and champion != terms.control and self._promotions():
+            raise InputError(
+                f"The champion of {self._board} is {champion}, not {terms.control}. "
+                "Make it the control, or use --replace."
+            )
         if current and not current.progress.ended:
             self._end(current, "replaced")
             self._note("stop", "Replaced by a new experiment.", current)
@@ -177,7 +182,9 @@ class Lab:
         if not force and (
             cause := arm.blocked or lost or (status.ended and "the experiment has ended")
         ):
-            raise InputError(f"Not promoting {name}, because {cause}. To override this, use force.")
+            raise InputError(
+                f"Not promoting {name}, because {cause}. To override this, use --force."
+            )
         how = "on the test's advice" if arm.verdict == "promote" else "by hand, without a verdict"
         return self._promote(experiment, name, "by force" if force else how)
 
@@ -221,18 +228,13 @@ class Lab:
                 standing.pop()
         return standing
 
-    def _refuse_to_replace(self, current: Experiment | None, terms: Terms) -> None:
+    def _refuse_to_discard(self, current: Experiment | None, terms: Terms) -> None:
         if current and not current.progress.ended:
             old, new = asdict(current.terms), asdict(terms)
             changes = ", ".join(f"{k} {old[k]}, not {new[k]}" for k in old if old[k] != new[k])
             raise InputError(
                 f"{self._board} already has an experiment, with {changes}. "
-                "To discard its evidence and start again, use replace."
-            )
-        if self._promotions() and (champion := self._champion()) != terms.control:
-            raise InputError(
-                f"The champion of {self._board} is {champion}, not {terms.control}. "
-                "Make it the control, or use replace."
+                "To discard its evidence and start again, use --replace."
             )
 
     def _running(self) -> Experiment:

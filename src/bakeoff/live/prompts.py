@@ -9,12 +9,13 @@ from bakeoff.live.experiments import Lab
 from bakeoff.live.place import Place
 from bakeoff.ranking.records import by_bound, records_of
 from bakeoff.records.encoding import to_json
-from bakeoff.records.errors import InputError, unknown
+from bakeoff.records.errors import InputError, suggestion, unknown
 from bakeoff.records.live import LiveVariant
 from bakeoff.records.names import checked_name
+from bakeoff.records.numbers import some
 from bakeoff.records.settings import BoardSettings
 from bakeoff.records.validation import validated
-from bakeoff.store.boards import refuse_eval, roles_of
+from bakeoff.store.boards import all_boards, refuse_eval, roles_of
 from bakeoff.store.database import Database
 from bakeoff.store.tallies import Tally
 from bakeoff.store.variants import StoredVariant, current_variants, define
@@ -131,6 +132,9 @@ def ranked(place: Place) -> list[LiveVariant]:
 
 def nothing_to_serve(db: Database, place: Place) -> InputError:
     refuse_eval(db, place.name)
-    return InputError(
-        f"{place.name} has no variant to choose from. Register one, or start an experiment."
-    )
+    advice = "Register one, or start an experiment."
+    if roles := roles_of(db, place.name):
+        advice = f"Name one of its roles: {some(role.name for role in roles.values())}."
+    others = [board.name for board in all_boards(db) if board.name != place.name]
+    hint = "" if roles or place.existing_id(db) else suggestion(place.name, others)
+    return InputError(f"{place.name} has no variant to choose from.{hint} {advice}")

@@ -108,7 +108,6 @@ def _start(
     restart: bool,
     place: Place,
 ) -> None:
-    replace = replace or restart
     # Every worker asks for the same thing, and all but the first need only read.
     with place.reading() as (db, board_id):
         lab = Lab(db, place.name, board_id, 0)
@@ -121,7 +120,7 @@ def _start(
         _log.warning("%s: not registered, so without a prompt: %s.", place.name, ", ".join(strays))
     with lab_at(place) as lab:
         if restart or lab.is_news(terms, replace):
-            lab.start(terms, replace)
+            lab.start(terms, replace, restart)
 
 
 def _settings(given: dict[str, Any], defaults: BoardSettings) -> TestSettings:

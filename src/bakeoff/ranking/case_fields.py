@@ -43,10 +43,10 @@ def groupings(sheet: Sheet) -> dict[str, Groups]:
     spellings = Counter(map(fold, found))  # of two, a case may answer to either
     return {
         name: _with_the_rest(groups, len(sheet.cases))
+        if spellings[fold(name)] == 1
+        else groups_by(sheet, name)
         for name, groups in sorted(found.items(), key=lambda field: len(field[1]))
-        if 1 < len(groups) <= most
-        and max(map(len, groups)) <= _LONGEST
-        and spellings[fold(name)] == 1
+        if 1 < len(groups) <= most and max(map(len, groups)) <= _LONGEST
     }
 
 

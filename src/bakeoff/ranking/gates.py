@@ -35,7 +35,8 @@ def gate_sheets(source: Sheet, baseline: Sheet | None, rules: Rules) -> GateRepo
     new = {entry.name: place for place, entry in enumerate(source.entries)}
     old = {row.variant: place for place, row in enumerate(rows) if place >= len(new)}
     z = NormalDist().inv_cdf(1 - ALPHA / (2 * max(len(new.keys() & old.keys()), 1)))
-    is_cut_short = source.epsilon is not None or (baseline and baseline.epsilon is not None)
+    sides = {"source": source, "baseline": baseline}
+    races = [side for side, sheet in sides.items() if sheet and sheet.epsilon is not None]
     checks = []
     for name in new | old:
         check = Check(variant=name, finding="new" if baseline and name not in old else "passed")
@@ -48,8 +49,9 @@ def gate_sheets(source: Sheet, baseline: Sheet | None, rules: Rules) -> GateRepo
         for places, where in ((new, ""), (old, " in the baseline")):
             if name in places and (unmeasured := rows[places[name]].unmeasured):
                 _find(check, "incomplete", f"{counted(unmeasured, 'cell')} unmeasured{where}")
-        if is_cut_short:
-            _find(check, "incomplete", "a race stops early; resume it without --race")
+        if races:
+            cause = f"the {races[0]} is a race, which stops early; resume it without --race"
+            _find(check, "incomplete", cause)
             continue
         if name in old:
             _compare(check, stacked([lines[new[name]], lines[old[name]]]), both, z, rules.margin)
@@ -96,6 +98,8 @@ def _check_rules(rules: Rules, bounded: bool, has_baseline: bool) -> None:
 
 def _baseline_notes(source: Sheet, baseline: Sheet) -> list[str]:
     notes = [f"Baseline: {note}" for note in baseline.notes if note not in source.notes]
+    if source.run and source.run.number and source.run == baseline.run:
+        notes.append(f"Both are the same run. The one before it is {source.board}@previous.")
     if source.bounded != baseline.bounded:
         within = "source" if source.bounded else "baseline"
         notes.append(f"Only the {within} is scored from 0 to 1. Check that both use one scale.")

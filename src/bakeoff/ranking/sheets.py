@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from bakeoff.records.choices import Choices
 from bakeoff.records.errors import InputError
 from bakeoff.records.held import is_planned
 from bakeoff.records.outcome import CellDetail, Outcome
@@ -14,6 +15,16 @@ from bakeoff.records.sheet import Sheet
 
 def label_of(sheet: Sheet) -> str:
     return f"{sheet.board}@{sheet.run.number}" if sheet.run and sheet.run.number else sheet.board
+
+
+def check_scales(sheets: Sequence[Sheet], choices: Choices) -> None:
+    """Unless the user has said what the scores are, 75 beside 0.9 is more likely a percentage."""
+    labels = {sheet.bounded: label_of(sheet) for sheet in sheets}
+    if len(labels) > 1 and not (choices.score_column or choices.metric):
+        raise InputError(
+            f"The scores of {labels[True]} lie from 0 to 1, but those of {labels[False]} do not. "
+            "Put them on one scale; or, if they are, name them with --score-column or --metric."
+        )
 
 
 def side_by_side(sheets: Sequence[Sheet], rename: bool = True) -> Sheet:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from bakeoff.ranking.outlines import outlined
-from bakeoff.ranking.sheets import side_by_side
+from bakeoff.ranking.sheets import check_scales, side_by_side
 from bakeoff.records.choices import Choices
 from bakeoff.records.errors import InputError
 from bakeoff.records.held import sheet_of
@@ -50,7 +50,9 @@ def opened(
 
         sheets, logs = read_sources(files, choices)
         if sheets:
-            yield side_by_side([*(sheet_of(run_named(db, name)) for name in names), *sheets])
+            sheets = [*(sheet_of(run_named(db, name)) for name in names), *sheets]
+            check_scales(sheets, choices)
+            yield side_by_side(sheets)
             return
     if names:
         raise InputError("A log of live outcomes is shown on its own, or imported to a board.")

@@ -27,15 +27,19 @@ def placed(where: str, problem: str) -> str:
     return f"{where}: {problem}" if where else problem
 
 
+def suggestion(name: object, known: list[str]) -> str:
+    """A sentence after a space, or nothing."""
+    close = difflib.get_close_matches(str(name), known[:1000], n=1)
+    return f" Did you mean {close[0]!r}?" if close else ""
+
+
 def unknown(kind: str, name: object, known: Iterable[object], where: str = "") -> InputError:
     """The error for a name that is not among those on offer."""
     names = [str(each) for each in known]
     message = placed(where, f"unknown {kind} {name!r}.")
     if not names:
         return InputError(f"{message} There are none.")
-    if close := difflib.get_close_matches(str(name), names[:1000], n=1):
-        message += f" Did you mean {close[0]!r}?"
-    return InputError(f"{message} Choose from: {some(names, 10)}.")
+    return InputError(f"{message}{suggestion(name, names)} Choose from: {some(names, 10)}.")
 
 
 class Outage(Exception):

@@ -49,7 +49,10 @@ def outcome_from(variant: str, fields: Mapping[str, Any], now: float) -> Outcome
         protect_environment()  # errors quote keys, also those that were loaded after start-up
         score = 0.0
     elif (report.success is None) == (report.score is None):
-        raise InputError("Give either `success` or a `score`, and not both.")
+        raise InputError(
+            "Give either `success` or a `score`, and not both. As flags, those are --success or "
+            "--failure, and --score."
+        )
     else:
         score = float(report.success or report.score or 0)
     return Outcome(

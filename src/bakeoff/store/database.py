@@ -15,7 +15,7 @@ from bakeoff.store.locations import store_path as store_path
 from bakeoff.store.schema import MIGRATIONS, OUTLINES
 from bakeoff.store.sqlite import Sqlite
 
-PATIENCE_S = 60.0
+PATIENCE_S, _BRIEF_S = 60.0, 0.2
 
 
 class Database:
@@ -33,7 +33,7 @@ class Database:
         synchronous: str = "normal",
     ) -> None:
         self.path = Path(MEMORY) if location == MEMORY else store_path(location)
-        self.is_in_transaction, self.has_outlines = False, True
+        self.is_in_transaction = self._is_behind = False
         self._upkeep: dict[Callable[[Database], None], None] = {}
         if isinstance(self.path, Address):
             self._use(_postgres(self.path, patience))
@@ -45,8 +45,10 @@ class Database:
             if not (version or create):
                 self.close()
                 self._use(Sqlite(None, create, patience, synchronous))
-            if version < len(MIGRATIONS):
-                self._migrate(version)
+            if MIGRATIONS[version:] == [OUTLINES]:
+                self._try_to_migrate(patience)
+            elif version < len(MIGRATIONS):
+                self._migrate()
         except BaseException:
             self.close()
             raise
@@ -89,6 +91,10 @@ class Database:
                 raise StoreError(taken)
             yield
 
+    @property
+    def has_outlines(self) -> bool:
+        return not self._is_behind or self._version() == len(MIGRATIONS)
+
     def __enter__(self) -> Self:
         return self
 
@@ -118,16 +124,20 @@ class Database:
             )
         return version
 
-    def _migrate(self, version: int) -> None:
+    def _migrate(self) -> None:
+        self._driver.migrating()
+        with self.transaction():  # of processes that start together, the first does it all
+            if steps := MIGRATIONS[self._version() :]:
+                self._driver.migrate((each for step in steps for each in step), len(MIGRATIONS))
+
+    def _try_to_migrate(self, patience: float) -> None:
+        """Everything works without outlines, so a read-only or busy store is left as it is."""
+        self.wait_for_locks(min(patience, _BRIEF_S))
         try:
-            self._driver.migrating()
-            with self.transaction():  # of processes that start together, the first does it all
-                if steps := MIGRATIONS[self._version() :]:
-                    self._driver.migrate((each for step in steps for each in step), len(MIGRATIONS))
+            self._migrate()
         except StoreError:
-            if MIGRATIONS[version:] != [OUTLINES]:
-                raise
-            self.has_outlines = False  # a store that is read-only must still be read
+            self._is_behind = True
+        self.wait_for_locks(patience)
 
 
 def _may_exist(path: Path) -> bool:

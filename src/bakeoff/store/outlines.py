@@ -18,6 +18,8 @@ class Outline:
 
     def keep(self, parts: Mapping[str, Any]) -> None:
         with self._db.transaction(only=f"run {self._run_id}"):
+            if not self._db.has_outlines:
+                return
             self.drop()
             for name, part in parts.items():
                 data = msgspec.msgpack.encode(part)
@@ -25,7 +27,8 @@ class Outline:
                 self._db.query("INSERT INTO outlines VALUES (?, ?, ?, ?)", row)
 
     def drop(self) -> None:
-        self._db.query("DELETE FROM outlines WHERE run_id = ?", (self._run_id,))
+        if self._db.has_outlines:
+            self._db.query("DELETE FROM outlines WHERE run_id = ?", (self._run_id,))
 
     def part(self, name: str, kind: type[T]) -> T | None:
         """None if it is missing or damaged, since the cells can stand in for it."""

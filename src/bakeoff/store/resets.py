@@ -69,9 +69,10 @@ def purge(db: Database, board: StoredBoard) -> None:
     """Delete for good what resets set aside, and the users' keys that were routed meanwhile."""
     its_runs = f"(SELECT id FROM runs WHERE reset_id IN {_ITS_RESETS})"
     with db.transaction():
+        if db.has_outlines:
+            db.query(f"DELETE FROM outlines WHERE run_id IN {its_runs}", (board.id,))
         for statement in (
             f"DELETE FROM cells WHERE run_id IN {its_runs}",
-            f"DELETE FROM outlines WHERE run_id IN {its_runs}",
             f"DELETE FROM run_cases WHERE run_id IN {its_runs}",
             f"DELETE FROM runs WHERE reset_id IN {_ITS_RESETS}",
             f"DELETE FROM reset_outcomes WHERE reset_id IN {_ITS_RESETS}",

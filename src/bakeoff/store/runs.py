@@ -197,6 +197,8 @@ def find_run(db: Database, board: str, which: str | int = "latest") -> StoredRun
     by_name = dict(zip(("latest", "previous"), runs, strict=False))
     by_name |= {str(stored.run.number): stored for stored in runs}
     name = str(which).removeprefix(f"{board}@")
+    if name == "previous" and name not in by_name:
+        raise InputError(f"{board!r} has only one run, so there is no previous one.")
     if name not in by_name:
         raise unknown("run", name, by_name, where=board)
     return by_name[name]

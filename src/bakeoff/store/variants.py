@@ -54,19 +54,19 @@ def wording_row(db: Database, board_id: int, variant: LiveVariant) -> int | None
     """The row of this very wording, which an edit may since have replaced."""
     rows = db.query(
         "SELECT id FROM variants WHERE board_id = ? AND name = ? AND revision = ?",
-        (board_id, variant.id, _revision(variant)),
+        (board_id, variant.id, revision_of(variant)),
     )
     return int(rows[0][0]) if rows else None
 
 
-def _revision(variant: LiveVariant) -> str:
+def revision_of(variant: LiveVariant) -> str:
     return digest([variant.prompt, variant.model, variant.model_settings, variant.messages])
 
 
 def define(db: Database, board_id: int, variant: LiveVariant) -> None:
     """Make this the variant's current wording. Its first definition adopts the outcomes that it
     already has; after that, each wording has only its own."""
-    revision, which = _revision(variant), (board_id, variant.id)
+    revision, which = revision_of(variant), (board_id, variant.id)
     db.query(
         "UPDATE variants SET is_current = 0,"
         " revision = CASE revision WHEN ? THEN ? ELSE revision END WHERE board_id = ? AND name = ?",

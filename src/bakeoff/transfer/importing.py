@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from bakeoff.ranking.outlines import keep_outline
-from bakeoff.ranking.sheets import side_by_side
+from bakeoff.ranking.sheets import check_scales, side_by_side
 from bakeoff.readers.results import read_sources
 from bakeoff.records.choices import Choices
 from bakeoff.records.errors import InputError
@@ -49,8 +49,9 @@ def import_results(
     if not sources:
         raise InputError("Name a file, a folder or a data frame to import.")
     protect_environment()
-    sheets, logs = read_sources(sources, validated(choices, Choices))
+    sheets, logs = read_sources(sources, how := validated(choices, Choices))
     if sheets:
+        check_scales(sheets, how)
         return _import_sheets(sheets, checked_board_name(name), store)
     return _import_logs(logs, name, store)
 
@@ -61,17 +62,19 @@ def _import_sheets(sheets: list[Sheet], board: str, store: Location) -> Imported
     whole = whole_run(sheet)
     digests = digests_of(whole, [entry.name for each in sheets for entry in each.entries])
     added, notes = len(whole.results()), list(sheet.notes)
-    with Database(store, create=True) as db, db.transaction():
-        runs = runs_of(db, board)
-        for each in runs:
-            if set(digests) <= set(_digests_in(each, whole.run)):
-                text = f"Added nothing: run {each.run.number} of {board} holds these already."
-                return Imported(board, each.run.number, 0, text)
-        if previous := next((each for each in runs if each.run.imported is not None), None):
-            whole = _carrying_over(previous, sheet, whole, digests, notes)
-        run = replace(whole.run, board=board, imported=digests, continues=None)
-        stored = StoredRun.create(db, run, whole.cases())
-        stored.save(whole.results())
+    with Database(store, create=True) as db:
+        with db.transaction():
+            runs = runs_of(db, board)
+            for each in runs:
+                if set(digests) <= set(_digests_in(each, whole.run)):
+                    text = f"Added nothing: run {each.run.number} of {board} holds these already."
+                    return Imported(board, each.run.number, 0, text)
+            if previous := next((each for each in runs if each.run.imported is not None), None):
+                whole = _carrying_over(previous, sheet, whole, digests, notes)
+            run = replace(whole.run, board=board, imported=digests, continues=None)
+            stored = StoredRun.create(db, run, whole.cases())
+            stored.save(whole.results())
+        del whole
         keep_outline(stored)
     size = f"{counted(added, 'outcome')} of {counted(len(sheet.entries), 'variant')}"
     return Imported(

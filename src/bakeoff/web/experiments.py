@@ -23,6 +23,7 @@ else:  # every setting, but optional, so that bakeoff.toml decides those that ar
 class Start(_Settings, kw_only=True, forbid_unknown_fields=True):
     challengers: list[str]
     control: str | None = None
+    window: float | str | None = None
     replace: bool = False
     restart: bool = False
 

@@ -15,6 +15,7 @@ from typing import Any
 
 import dask
 from distributed import Client, Future, KilledWorker
+from distributed.comm.addressing import parse_address, parse_host_port
 
 from bakeoff.evals.cluster.local import local_cluster
 from bakeoff.records.errors import InputError
@@ -187,6 +188,7 @@ async def joined(name: str) -> AsyncIterator[Pool]:
             starting = local_cluster(int(local[1] or cores()))
             address, security = await stack.enter_async_context(starting)
         try:
+            parse_host_port(parse_address(address)[1])  # a Client that fails here leaks warnings
             client = await Client(
                 address,
                 security=security,

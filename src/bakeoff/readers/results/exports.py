@@ -78,23 +78,27 @@ def read_export(path: Path) -> ExportedSheet | ExportedLog:
 def _rows(path: Path) -> Iterator[_Row]:
     with opened(path) as file:
         is_json = unmarked(file.read(_HEAD_BYTES)).startswith(b"{")
-    kinds = None
-    for place, cells in (
-        read_jsonl(path, MAX_RESULT_BYTES) if is_json else read_columns(path).rows()
-    ):
-        kinds = kinds or (LIVE_COLUMNS if "role" in cells else EVAL_COLUMNS)
-        where = f"{path}, {place}"
-        try:
-            flat = {
-                name: cell for name in kinds if (cell := cells[name]) is not None and cell != ""
-            }
-            rest = cells[REST]
-        except KeyError as lost:
-            raise InputError(f"{where}: has lost its column {lost.args[0]}. {_AGAIN}") from None
+    found = read_jsonl(path, MAX_RESULT_BYTES) if is_json else read_columns(path).rows()
+    columns: set[str] = set()
+    for place, cells in found:
+        columns.update(cells)
+        kinds = LIVE_COLUMNS if "role" in columns else EVAL_COLUMNS
+        flat = {n: cell for n, cell in cells.items() if n in kinds and cell not in (None, "")}
+        where, rest = f"{path}, {place}", cells.get(REST)
         if isinstance(rest, str):
             rest = parse_json(rest, path, int(place.split()[1]), _AGAIN)
         _check_version(rest, path)
-        yield _row(where, flat, _converted(rest, Rest, where))
+        try:
+            yield _row(where, flat, _converted(rest, Rest, where))
+        except InputError:
+            _check_columns(columns, path)  # the likelier cause
+            raise
+    _check_columns(columns, path)
+
+
+def _check_columns(columns: set[str], path: Path) -> None:
+    for name in (*(LIVE_COLUMNS if "role" in columns else EVAL_COLUMNS), REST):
+        _require(name in columns, path, f"has lost its column {name}")
 
 
 def _row(place: str, flat: dict[str, Any], rest: Rest) -> _Row:
