@@ -52,5 +52,5 @@ def main() -> None:
         sys.exit(f"{len(acknowledged)} acknowledged, {len(stored)} stored, {tallied} tallied.")
     head("Work", "A second", "Against bare")
     for title, work in (("Bare insert", _bare), ("`route` + `record`", _ours)):
-        row(title, f"{count / took[work]:,.0f}", f"{took[_bare] / took[work]:.2f}")
+        row(title, f"{count / took[work]:,.0f}", f"{took[_bare] / took[work]:.3f}")
     print(f"\nAll {count:,} are stored once and tallied; the experiment observed {observed:,}.")

@@ -190,7 +190,13 @@ def test_concurrency_falls_to_what_the_server_allows(server, headers):
 
 def test_a_limit_that_lets_some_calls_through_loses_no_cell(server):
     limited = error(429, headers={"retry-after-ms": "1"})
-    server.answer = lambda asked: limited if len(server.asked) % 3 else asked.prompt
+
+    def answer(asked):
+        # By bad luck alone, one cell could meet the limit on all of its 25 tries.
+        is_last = sum(each.prompt == asked.prompt for each in server.asked) == 25
+        return limited if len(server.asked) % 3 and not is_last else asked.prompt
+
+    server.answer = answer
     assert run(local(server), cases=80).row.successes == 80
 
 

@@ -89,6 +89,29 @@ def test_a_transaction_is_all_or_nothing_and_a_reader_sees_one_snapshot(store):
         assert db.query(count) == [(2,)]
 
 
+def test_no_outcome_arrives_while_a_writer_is_alone_in_the_store(store):
+    board = bakeoff.Board("app", timeout=0.05)
+    for _ in range(2):
+        board.record("a", success=True)
+    with Database() as db, db.transaction(), pytest.raises(bakeoff.StoreError, match="lock"):
+        board.record("a", success=True)
+    assert len(board.outcomes()) == 2
+
+
+def test_assignments_outcomes_are_tallied_as_they_come_and_count_once(store):
+    board = bakeoff.Board("app")
+    board.start_experiment("a", "b", fraction=0.5)
+    with Database() as db:
+        for count in range(1, 10_000):
+            assignment = board.route(key=count)
+            for success in (True, False):
+                board.record(assignment, success=success)
+            if db.query("SELECT outcome_id FROM tallied") != [(0,)]:
+                break
+        assert db.query("SELECT count(*), min(value) FROM answers") == [(count, 1)]
+    assert sum(row.successes for row in board.standings().rows) == count < 9999
+
+
 def test_outcomes_are_tallied_rated_and_never_doubled(store):
     board = bakeoff.Board("b")
     for n in [*range(200), *range(100)]:

@@ -14,7 +14,13 @@ from bakeoff.records.report import Report, outcome_from
 from bakeoff.records.validation import validated
 from bakeoff.store.assignments import ASSIGNMENT_ID, Found, add_answer, find_assignment
 from bakeoff.store.database import Database
-from bakeoff.store.outcomes import add_outcome, keep_early_rating, rate_outcome, take_early_rating
+from bakeoff.store.outcomes import (
+    add_new_outcome,
+    add_outcome,
+    keep_early_rating,
+    rate_outcome,
+    take_early_rating,
+)
 from bakeoff.store.variants import wording_row
 
 _UNSTORED = re.compile(r"u[0-9a-f]{24}-([^/]*)/(.+)")
@@ -58,10 +64,13 @@ def record_assignment(place: Place, uid: str, fields: Mapping[str, Any]) -> str:
         if outcome.rating is None:
             outcome.rating = early
         row = found.routed.variant_id if found else None
-        if not add_outcome(db, board_id, outcome, row, alias):
+        if found and not (found.has_outcome or alias):
+            add_new_outcome(db, board_id, outcome, found.routed.variant_id)
+        elif not add_outcome(db, board_id, outcome, row, alias):
             if early is not None:  # still owed to an outcome that this did not turn out to be
                 keep_early_rating(db, uid, early)
-        elif found:
+            return alias or uid
+        if found:
             now = place.link.now()
             add_answer(db, found, "success", outcome.score or 0, now)
             if fields.get("rating") is not None:

@@ -34,6 +34,7 @@ class Found(NamedTuple):
     board: str
     variant: str
     early_rating: int | None
+    has_outcome: bool
 
 
 _COLUMNS = ", ".join(Routed._fields)
@@ -44,7 +45,8 @@ _WHILE_TESTING = (
     " WHERE b.id = ? AND e.id = ? AND e.odds = ?"
 )
 _FIND = (
-    f"SELECT {_OWN_COLUMNS}, b.name, v.name, (SELECT rating FROM early_ratings WHERE uid = ?)"
+    f"SELECT {_OWN_COLUMNS}, b.name, v.name, (SELECT rating FROM early_ratings WHERE uid = ?),"
+    " EXISTS (SELECT 1 FROM outcomes WHERE board_id = a.board_id AND uid = ?)"
     " FROM assignments AS a JOIN boards AS b ON b.id = a.board_id"
     " JOIN variants AS v ON v.id = a.variant_id WHERE a.id = ? AND nonce = ?"
 )
@@ -63,8 +65,8 @@ def add_assignment(db: Database, routed: Routed, odds: str | None) -> str | None
 
 def find_assignment(db: Database, uid: str) -> Found | None:
     match = ASSIGNMENT_ID.fullmatch(uid)
-    rows = db.query(_FIND, (uid, int(match[1]), match[2])) if match else None
-    return Found(int(match[1]), Routed(*rows[0][:-3]), *rows[0][-3:]) if match and rows else None
+    rows = db.query(_FIND, (uid, uid, int(match[1]), match[2])) if match else None
+    return Found(int(match[1]), Routed(*rows[0][:-4]), *rows[0][-4:]) if match and rows else None
 
 
 def first_of_key(

@@ -1,6 +1,7 @@
 """Live outcomes: adding, rating and listing them."""
 
 import time
+import zlib
 from collections.abc import Iterable, Iterator
 
 from bakeoff.records.decoding import read_outcome
@@ -22,7 +23,7 @@ def add_outcome(
     db: Database, board_id: int, outcome: Outcome, row: int | None = None, alias: str | None = None
 ) -> bool:
     """Whether it was new. It goes to the variant `row`, or else to the current one of its name."""
-    values = (outcome.id, outcome.at, time.time(), to_json(outcome), alias)
+    values = _values(outcome, alias)
     added = db.insert(_BY_NAME, (*values, board_id, outcome.variant)) if row is None else None
     if added is None:
         with db.transaction():
@@ -34,16 +35,27 @@ def add_outcome(
     return added is not None
 
 
+def add_new_outcome(db: Database, board_id: int, outcome: Outcome, row: int) -> None:
+    """For an assignment's, known to be new. It waits for no answer, which saves a round trip."""
+    db.each(_AT_ROW, [(board_id, row, *_values(outcome))])
+    # So its number is unknown. The id is random, and picks as many.
+    if zlib.crc32(str(outcome.id).encode()) % db.tally_every == 0:
+        db.afterwards(bring_up_to_date)
+
+
+def _values(outcome: Outcome, alias: str | None = None) -> tuple[object, ...]:
+    return outcome.id, outcome.at, time.time(), to_json(outcome), alias
+
+
 def add_outcomes(db: Database, board_id: int, outcomes: Iterable[Outcome]) -> int:
     """Add many at once, and say how many were new."""
     rows: dict[str, int] = {}
-    added, now = 0, time.time()
+    added = 0
     with db.transaction():
         for outcome in outcomes:
             if outcome.variant not in rows:
                 rows[outcome.variant] = variant_row(db, board_id, outcome.variant)
-            values = (outcome.id, outcome.at, now, to_json(outcome), None)
-            added += bool(db.insert(_AT_ROW, (board_id, rows[outcome.variant], *values)))
+            added += bool(db.insert(_AT_ROW, (board_id, rows[outcome.variant], *_values(outcome))))
         bring_up_to_date(db)
     return added
 

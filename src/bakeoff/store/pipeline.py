@@ -45,6 +45,9 @@ class Pipeline:
         return self.is_broken or bool(self._socket.select(0))
 
     def add(self, sql: bytes, parameters: Sequence[Any] = (), is_repeated: bool = True) -> None:
+        if not parameters:
+            self._queued.append(_Statement(sql, (), (), None, is_repeated))
+            return
         types = self._types
         values = types.dump_sequence(parameters, [PyFormat.AUTO] * len(parameters))
         self._queued.append(_Statement(sql, types.types or (), values, types.formats, is_repeated))

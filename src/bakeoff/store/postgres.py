@@ -43,8 +43,9 @@ _SESSION = (
 )
 _FOUNDATIONS = (
     "CREATE TABLE IF NOT EXISTS bakeoff.version (version INTEGER NOT NULL)",
-    "CREATE OR REPLACE FUNCTION bakeoff.appending() RETURNS trigger LANGUAGE plpgsql AS"
-    f" 'BEGIN PERFORM pg_advisory_xact_lock_shared({_LOCK}); RETURN NULL; END'",
+    # A condition is worked out on the spot, where PERFORM would start a query.
+    "CREATE OR REPLACE FUNCTION bakeoff.appending() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN"
+    f" IF pg_advisory_xact_lock_shared({_LOCK}) IS NULL THEN END IF; RETURN NULL; END'",
 )
 # A client that freezes with a lock must not hold every other host up for good.
 _LOCKING = "SELECT set_config('idle_in_transaction_session_timeout', '30s', true)"
