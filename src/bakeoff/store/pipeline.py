@@ -46,7 +46,7 @@ class Pipeline:
 
     def add(self, sql: bytes, parameters: Sequence[Any] = (), is_repeated: bool = True) -> None:
         if not parameters:
-            self._queued.append(_Statement(sql, (), (), None, is_repeated))
+            self._queued.append(_Statement(sql, (), [], None, is_repeated))
             return
         types = self._types
         values = types.dump_sequence(parameters, [PyFormat.AUTO] * len(parameters))
